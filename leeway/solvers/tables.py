@@ -111,9 +111,12 @@ def _estimate(problem: Problem, method: str, alpha: float | str) -> tuple[Table,
     """Return the tables, their pseudo-counts, and which columns converged."""
     true, closed = problem.true, np.ones(len(problem.signal), bool)
     smooths = method == "bayes" and alpha != 0
-    if smooths and alpha == "auto" and text.applies(problem):
+    like_text = text.degree(problem) if smooths and alpha == "auto" else 0
+    if like_text == 1 and problem.signal.all():
         return *text.solve(problem), closed
     pseudo = prior.resolve(problem, 1 if alpha == "auto" and not smooths else alpha)
+    if like_text:
+        pseudo = pseudo ** (1 - like_text) * text.pseudo_counts(problem) ** like_text
     if problem.is_clean:
         return true.normalize(problem.counts + pseudo), pseudo, closed
     if smooths:

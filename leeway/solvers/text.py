@@ -11,8 +11,11 @@ import numpy as np
 from leeway.data.types import Table
 from leeway.solvers.problem import Problem
 
-COLUMNS, RARITY = 100, 0.05
-"""A table is like text if it has so many columns, and in most, all values but one are this rare."""
+RARITY = 0.05
+"""A column is like a word if all its values but one are together this rare."""
+
+WORDS, WORD_SHARE = (20, 100), (0.25, 0.5)
+"""Over these ranges of such columns' number, and of their share, a table turns into text."""
 
 PSEUDO_COUNTS = 2.0
 """For each value, over all classes. With two classes of one size, this is add-one smoothing."""
@@ -24,25 +27,30 @@ FLOOR = 0.1
 """The share of the pooled table that noise keeps a class from falling below."""
 
 
-def applies(problem: Problem) -> bool:
-    """Whether a problem is like text."""
-    if len(problem.signal) < COLUMNS or not problem.signal.all():
-        return False
+def degree(problem: Problem) -> float:
+    """How far a problem is like text, from 0 to 1."""
+    if len(problem.signal) <= WORDS[0]:
+        return 0
     commonest = -problem.true.min(-problem.pooled().linear[0])
-    return bool(np.mean(commonest >= 1 - RARITY) > 0.5)
+    words = (commonest >= 1 - RARITY) & (problem.signal > 0)
+    return np.interp(words.sum(), WORDS, (0, 1)) * np.interp(words.mean(), WORD_SHARE, (0, 1))
+
+
+def pseudo_counts(problem: Problem) -> Table:
+    """Return pseudo-counts in proportion to the classes' sizes, shaped (n_classes, n_values)."""
+    rows = problem.class_rows + 1e-9
+    signal = 1 if problem.mixing is None else problem.mixing.signal
+    return problem.true.spread(PSEUDO_COUNTS / signal * rows / rows.sum(axis=0))
 
 
 def solve(problem: Problem) -> tuple[Table, Table]:
-    """Return the tables and their pseudo-counts, both shaped (n_classes, n_values)."""
-    rows = problem.class_rows
-    signal = 1 if problem.mixing is None else problem.mixing.signal
-    shares = (rows + 1e-9) / (rows + 1e-9).sum(axis=0)
-    pseudo = problem.true.spread(PSEUDO_COUNTS / signal * shares)
+    """Return the tables, in closed form, and their pseudo-counts."""
+    pseudo = pseudo_counts(problem)
     if problem.is_clean:
         counts = problem.counts
     else:
         table = problem.linear if problem.columns.is_clean else _shrunk(problem)
-        counts = problem.true.spread(rows) * table.clip(0, 1)
+        counts = problem.true.spread(problem.class_rows) * table.clip(0, 1)
     return problem.true.normalize(counts + pseudo), pseudo
 
 

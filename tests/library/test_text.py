@@ -123,3 +123,12 @@ def test_what_a_sparse_matrix_cannot_mean_is_refused():
         LeewayClassifier().fit(sparse.csr_array([[np.nan], [1]]), [0, 1])
     with pytest.raises(ValueError, match="trained on a dense X"):
         LeewayClassifier().fit([[0], [2]], [0, 1]).predict(sparse.csr_array([[2]]))
+
+
+@pytest.mark.parametrize("label_noise", [0, 0.1])
+def test_one_more_rare_column_never_changes_the_smoothing_much(label_noise):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((2000, 110)) < 0.02, rng.random(2000) < 0.3
+    model = LeewayClassifier(label_noise=label_noise)
+    smoothing = [model.fit(X[:, :n], y).report_["smoothing"].iloc[0] for n in range(15, 110)]
+    assert smoothing[0] > 3 * smoothing[-1] and np.abs(np.diff(np.log(smoothing))).max() < 0.25
