@@ -46,19 +46,21 @@ truth, classes = y.iloc[rated], list(y.cat.categories)
 # `consensus` starts from a vote and takes the two steps in turn, which is EM. The model is Dawid and
 # Skene's. We add a prior, so that a rater with few answers is taken to be like the rest.
 #
-# Here Ann and Bo are always right, and Cy and Di say "cat" whatever they see.
+# Here Ann, Bo and Cy are always right, and three others say "cat" whatever they see. `melt` turns a
+# table with a column for each rater into one with a row for each answer.
 
 # %%
 pets = ["cat", "dog"] * 10
-said = pd.DataFrame({"Ann": pets, "Bo": pets, "Cy": "cat", "Di": "cat"})
+said = pd.DataFrame({"Ann": pets, "Bo": pets, "Cy": pets, "Di": "cat", "Ed": "cat", "Flo": "cat"})
 long = said.melt(var_name="rater", value_name="answer", ignore_index=False)
 small = consensus(long.index, long["rater"], long["answer"])
 table(said[:2].join(small.proba.add_prefix("chance of ")), digits=2)
 checks.identity("all twenty items are right.", (small.labels == pets).sum(), 20)
 
 # %% [markdown] tags=["any-run"]
-# On every dog the vote is tied. But Cy and Di say "cat" just as often when the others say "dog", so
-# their answers count for almost nothing.
+# On every dog the vote is tied. But the last three say "cat" just as often when the others say "dog",
+# so their answers count for nothing. An abstention is a missing answer. A rule that either says "cat"
+# or abstains does count, since its evidence lies in which items it answers.
 #
 # ## A crowd
 
@@ -232,10 +234,12 @@ claimed = pd.Series({name: 1 - fit.proba.max(axis=1).mean() for name, fit in fit
 table(pd.DataFrame({"wrong labels": errors, "as the method expects": claimed}))
 checks.finding(
     f"The copiers win: {errors.iloc[0]:.0%} of the labels are wrong, while the method expects "
-    f"{claimed.iloc[0]:.1%}. Known items do not undo it. Dropping the copies does.",
+    f"{claimed.iloc[0]:.0%}. Known items raise that to {claimed.iloc[1]:.0%}, but only dropping the "
+    "copies mends the labels.",
     holds=[
         errors.iloc[0] > 0.3,
-        claimed.iloc[0] < 0.05,
+        claimed.iloc[0] < errors.iloc[0] / 2,
+        claimed.iloc[1] > claimed.iloc[0] + 0.1,
         errors.iloc[1] > 0.2,
         errors.iloc[2] < 0.15,
     ],
@@ -243,8 +247,10 @@ checks.finding(
 )
 
 # %% [markdown]
-# Nothing warns of this. Look for raters who agree with each other almost always, and check a few
-# items against `found.proba`. Items that are hard for everyone do the same harm, more mildly.
+# So look for raters who agree with each other almost always. Real crowds share their mistakes more
+# mildly, since some items mislead everyone. `consensus` measures that as `found.correlation`, and makes
+# `found.proba` less sure by as much. With three answers for each item it can seldom be seen, so pass
+# some known items.
 #
 # ## Try it
 #

@@ -26,6 +26,8 @@ from leeway import noise, planning, survey
 
 # %% tags=["hide-cell"]
 # isort: split
+import warnings
+
 import matplotlib.pyplot as plt
 from scipy import stats
 
@@ -184,7 +186,8 @@ student.assign(cheated=expit(fit.predict(student, which="linear"))).round(2)
 def coverage(share, size):
     yeses = stats.binom(size, design.matrix([0, 1])[1] @ [1 - share, share])
     likely = np.arange(yeses.ppf(1e-3), yeses.isf(1e-3) + 1)
-    found = [survey.prevalence([1, 0], design, counts=[k, size - k]).loc[1] for k in likely]
+    with warnings.catch_warnings(action="ignore"):  # the rarest counts cast doubt on the design
+        found = [survey.prevalence([1, 0], design, counts=[k, size - k]).loc[1] for k in likely]
     return yeses.pmf(likely) @ [one["lower"] <= share <= one["upper"] for one in found]
 
 

@@ -5,7 +5,7 @@
 #
 # This chapter is ours. **If each class is common and the features can tell it from the rest, they can:
 # the matrix, the wrong labels and a corrected classifier all follow. If classes overlap or rows are
-# few, we get only an upper limit. A rare class's noise may be put on the wrong class.**
+# few, noise may go unproven, and the labels are left as they are. A rare class's noise may be put on the wrong class.**
 
 # %% tags=["parameters"]
 data: str = "nursery"  # A bundled data set (nursery, car, chess, mushroom, votes) or a CSV path
@@ -62,14 +62,16 @@ def compare(true, fitted):
 # the shares of the recorded labels are a column of the matrix. If 70 of 100 unmistakable cats are
 # labelled "cat", then 30% of cats are mislabelled.
 #
-# `CorrectedClassifier` takes three steps.
+# `CorrectedClassifier` takes four steps.
 #
 # 1. It predicts each row with a model that did not see it. A model that had seen it would vouch for
 #    its label.
 # 2. It reads a first matrix from the surest rows. Then it takes turns: undo the matrix on the
 #    predictions by Eq. {eq}`paper-5`, sharpen them as far as the recorded labels bear out, and improve
 #    the matrix by EM.
-# 3. Bayes' rule gives each row's true class: $P(c \mid x, c') \propto P(c' \mid c) \, P(c \mid x)$.
+# 3. It decides. Where classes merely overlap, ever surer rows have ever fewer mistakes. Under noise,
+#    the mistakes level off. Only then is anything corrected.
+# 4. Bayes' rule gives each row's true class: $P(c \mid x, c') \propto P(c' \mid c) \, P(c \mid x)$.
 #
 # ## The matrix
 
@@ -108,14 +110,14 @@ show(
     alt="The true and the estimated noise matrix, side by side as shaded grids.",
 )
 checks.finding(
-    f"No column of the estimate misplaces more than {gaps.max():.1%} of its probability, and the "
-    f"model's `noise_status_` is `{model.noise_status_}`.",
-    holds=[*(gaps < 0.05), model.noise_status_ == "estimated"],
+    f"No column of the estimate misplaces more than {gaps.max():.1%} of its probability.",
+    holds=[*(gaps < 0.05), model.corrected_],
     applies=standard,
 )
+explain(f"The model's `summary_` reads: *{model.summary_}*")
 
 # %% [markdown] tags=["any-run"]
-# If the status is `estimated` and no class is rare, pass `noise.Matrix(model.label_noise_)` wherever
+# If noise was found and no class is rare, pass `noise.Matrix(model.label_noise_)` wherever
 # leeway takes noise. It covers only mistakes that strike at random within a class.
 #
 # ## The wrong labels
@@ -151,8 +153,8 @@ explain(f"""There are {n_wrong:,} wrong labels, and the model expects
 # ## Any classifier
 #
 # By default, the model blends naive Bayes, a linear model, a forest, boosted trees and a kernel, each as
-# far as it predicts held-out labels. Or give it a classifier or pipeline of your own, which it refits to
-# each row's chances of the true classes. If you do know the matrix, pass it as `label_noise`.
+# far as it predicts held-out labels. Or give it a classifier or pipeline of your own, whose predicted
+# classes it changes only if that does clearly better on held-out rows. If you do know the matrix, pass it as `label_noise`.
 
 # %%
 linear = make_pipeline(
@@ -253,46 +255,31 @@ summary = pd.DataFrame(
         (
             wrong.mean(),
             m.suspects()["probability_wrong"].mean(),
-            m.noise_status_,
             m.corrected_,
         )
         for m, wrong in cases.values()
     ],
     pd.Index(cases, name="labels"),
-    ["share wrong", "estimated", "noise_status_", "corrected_"],
+    ["share wrong", "estimated", "corrected_"],
 )
 table(summary)
 really, said = summary["share wrong"].iloc[-1], summary["estimated"]
 overlap, mistake = said.iloc[-2:]
-trusting = CorrectedClassifier(label_noise=None, random_state=seed).fit(X[some], y)
-change = 100 * (blurred.score(X_test[some], y_test) - trusting.score(X_test[some], y_test))
 checks.finding(
-    "With rare classes, even the upper limit falls short of the share that is wrong. "
-    f"On clean labels with overlap, the model allows that {overlap:.0%} are wrong, but calls that an "
-    f"upper limit. Its needless correction changes test accuracy by {change:+.1f} points. The "
-    f"consistent mistake spoils {really:.0%} of the labels. The model finds {mistake:.1%}, and nothing "
-    "in its status warns of it.",
-    holds=[
-        starved.noise_status_ == "upper limit",
-        said.iloc[1] < (misrated != ratings).mean(),
-        overlap > 0.05,
-        blurred.noise_status_ == "upper limit",
-        blurred.corrected_,
-        mistake < really / 4,
-        fooled.noise_status_ == "estimated",
-    ],
+    f"On clean labels with overlap, the model takes {overlap:.0%} to be wrong. The consistent mistake "
+    f"spoils {really:.0%} of the labels, and the model finds {mistake:.0%}.",
+    holds=[overlap > 0.05, mistake < really / 4],
     applies=standard,
 )
 
 # %% [markdown] tags=["any-run"]
-# So even an upper limit covers only the noise that strikes at random within a common class. The predictions are
-# corrected only if noise explains the held-out labels clearly better than its absence does, but overlap
-# can pass that test too. For a figure that you can report, [audit some rows](real_noise.ipynb) or
+# So an estimate covers only the noise that strikes at random within a common class, and overlap that no
+# column can reduce passes for such noise. For a figure that you can report, [audit some rows](real_noise.ipynb) or
 # [ask several raters](raters.ipynb).
 #
 # ## Try it
 #
-# With few rows, even strong noise is hard to tell from overlap, and the upper limit can fall short:
+# With few rows, even strong noise is hard to tell from overlap:
 #
 # ```bash
 # leeway run unknown_noise -p data=votes --out few_rows

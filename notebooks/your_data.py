@@ -274,7 +274,7 @@ if rows.target:
 if report.review:
     files["suspects.csv"] = ("the lines, by the chance of a wrong label", report.review.suspects)
 if noise.estimates:
-    matrix = report.review.model.label_noise_
+    matrix = report.review.model.noise_limit_
     files["label_noise.csv"] = ("the estimated matrix, as `label_noise` takes it", matrix)
 holds = {file: what for file, (what, _) in files.items()}
 if rows.target:

@@ -95,6 +95,13 @@ def read_labels(y: ColumnLike | None, size: int) -> Cells:
     """Return one label per row."""
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    first = next(iter(y), None) if isinstance(y, list | pd.Series) else None
+    width = len(first) if isinstance(first, list) else 1
+    if isinstance(first, set) or width > 1 or getattr(y, "shape", ())[1:] > (1,):
+        raise ValueError(
+            "y must hold one label per row. For several, give each label a column of its own, and "
+            "wrap the classifier in sklearn.multioutput.MultiOutputClassifier."
+        )
     labels = read_column(y, "y")
     if len(labels) != size:
         raise ValueError(f"The lengths differ: X has {size:,} rows and y has {len(labels):,}.")

@@ -17,6 +17,6 @@ def evidence(counts: Table, mean: Table, strength: float) -> float:
     return cells.sum() - (gammaln(counts.sum(axis=-1) + strength) - gammaln(strength)).sum()
 
 
-def pseudo_counts(counts: Table, mean: Table, strengths: Iterable[float]) -> Table:
-    """Return ``mean`` times the strength under which ``counts`` are likeliest."""
-    return max(strengths, key=lambda strength: evidence(counts, mean, strength)) * mean
+def best_strength(counts: Table, mean: Table, strengths: Iterable[float]) -> float:
+    """Return the strength under which ``counts`` are likeliest."""
+    return max(strengths, key=lambda strength: evidence(counts, mean, strength))

@@ -3,6 +3,8 @@
 Given the class, each hidden X touches only its own X', so rows with the same class and recorded
 value have the same posterior. One step on the count tables is therefore one step on all the rows.
 Columns lie side by side, and their noise matrices along one diagonal.
+
+The figure studies the textbook's steps and stopping rule, so this does not use `leeway.solvers.em`.
 """
 
 from collections.abc import Sequence
@@ -13,7 +15,6 @@ from scipy.linalg import block_diag
 
 from leeway.channel import check_dense, normalize
 from leeway.data.types import Table
-from leeway.solvers.em import climb
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,13 @@ def em(
     idle = start * (rows == 0)  # a class without rows keeps its start
     rows = np.where(rows == 0, 1, rows)
 
-    def step(state: tuple[Table, Table]) -> tuple[float, tuple[Table, Table]]:
-        table, channel = state
+    table, channel, objective = start, block_diag(*channels), []
+    while True:
         shares = table @ channel.T + 1e-300  # Eq. 3
+        objective.append(np.vdot(seen, np.log(shares)))
+        converged = len(objective) > 1 and objective[-1] - objective[-2] < tolerance
+        if converged or len(objective) > max_iter:
+            break
         # E: table[c, x] * channel[x', x] * ratio[c, x'] rows are expected to be (c, x, x').
         # M: add those up over x' for the table, and over c for the channel.
         ratio = seen / shares
@@ -69,13 +74,10 @@ def em(
             pairs = channel * (ratio.T @ table)
             totals = pairs.sum(axis=0)
             channel = np.divide(pairs, totals, out=channel.copy(), where=totals > 0)
-        return float(np.vdot(seen, np.log(shares))), (expected / rows + idle, channel)
-
-    found = climb(step, (start, block_diag(*channels)), max_iter, tolerance)
-    table, channel = found.state
+        table = expected / rows + idle
     own = [slice(stop - size, stop) for size, stop in zip(sizes, np.cumsum(sizes), strict=True)]
     tables, matrices = [table[:, s] for s in own], [channel[s, s] for s in own]
-    return Estimate(tables, matrices, found.objective, found.converged)
+    return Estimate(tables, matrices, np.array(objective), bool(converged))
 
 
 def random_start(

@@ -36,14 +36,13 @@ class Pool:
         return float(self.rows @ np.log(chance)), gradient
 
     @one_thread()
-    def fit(
-        self, centre: Table, precision: Table | float, start: Table, **options: float
-    ) -> OptimizeResult:
-        """Find the best guess under a normal prior. The ``options`` are L-BFGS-B's."""
+    def fit(self, centre: Table, precision: Table | float) -> OptimizeResult:
+        """Find the best guess under a normal prior."""
 
         def loss(guess: Table) -> tuple[float, Table]:
             (value, gradient), pull = self.likelihood(guess), precision * (guess - centre)
             return float(pull @ (guess - centre)) / 2 - value, pull - gradient
 
         bounds = [(0, None)] * len(self.odds) + [(None, None)] * self.odds.shape[2]
-        return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        options = {"ftol": 1e-4 / self.rows.sum()}  # a ten-thousandth of a nat
+        return minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

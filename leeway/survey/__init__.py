@@ -58,8 +58,9 @@ def prevalence(
     -------
     DataFrame
         ``estimate``, ``lower`` and ``upper`` for each value, or for each group and value. Where
-        the data say nothing, or contradict the design, the interval is 0 to 1. Near those ends,
-        and with few audited or checked rows, intervals hold the truth more often than ``level``.
+        the data say nothing, or contradict the design, the estimate is NaN between 0 and 1, with
+        a warning. Near those ends, and with few audited or checked rows, intervals hold the truth
+        more often than ``level``.
 
     Examples
     --------
@@ -103,7 +104,8 @@ def association(
     """Compare the true risk of an outcome between the truly exposed and the rest.
 
     If rows were sampled by their outcome, as in a case-control study, only the odds ratio
-    describes the population.
+    describes the population. If that outcome is noisy, not even the odds ratio does, unless each
+    row has one over its chance of being sampled in ``weights``.
 
     Parameters
     ----------
@@ -127,7 +129,7 @@ def association(
     DataFrame
         ``estimate``, ``lower`` and ``upper`` for the ``odds_ratio``, ``risk_ratio`` and
         ``risk_difference``. Where the data say nothing, or contradict the design, the estimate is
-        that of no association and the interval is open.
+        NaN and the interval is open, with a warning.
 
     Examples
     --------

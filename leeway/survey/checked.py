@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.special import chdtrc, kl_div, xlogy
+from scipy.special import chdtrc, kl_div
 
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
@@ -18,9 +18,7 @@ from leeway.solvers.draws import TINY, Draws, Sums, unseen_weight
 Errors: TypeAlias = Sequence[Channel] | Literal["separate", "shared"]
 """Each group's noise; or, where only checked rows tell of it, whether groups have it in common."""
 
-MAX_STEPS = 2_000
-TOLERANCE = 1e-4  # nats gained by the average draw
-DATA_WEIGHT = 1e5  # how much more closely the data themselves are fitted
+TOLERANCE, DRAW_TOLERANCE = 1e-12, 1e-3  # EM's, for the data and for each redraw of them
 RESIDUE = 1e-8  # a fitted share below this is zero
 
 
@@ -64,61 +62,38 @@ def likeliest(sums: Sums, errors: Errors, draws: Draws) -> Table:
     checked = draws.cells(sums[..., :-1], 1 / n_groups if errors == "shared" else 1 / size)
     unchecked = draws.cells(sums[..., -1])[..., None]
 
-    def step(filled: Table) -> tuple[Table, Table]:
+    def step(filled: Table) -> Table:
         """From all rows' expected ``[group, recorded, true]`` counts to better ones."""
-        matrices, audits = _fit_matrices(filled, errors, draws)
-        joint = matrices * normalize(filled.sum(axis=-2))[..., None, :] + TINY**2
-        recorded = joint.sum(axis=-1, keepdims=True)
-        fit = (checked * np.log(joint)).sum(axis=(1, 2, 3))
-        fit += (unchecked * np.log(recorded)).sum(axis=(1, 2, 3))
-        return fit + audits, checked + unchecked * joint / recorded
+        joint = _fit_matrices(filled, errors, draws) * normalize(filled.sum(axis=-2))[..., None, :]
+        return checked + unchecked * normalize(joint)
 
-    filled = _climb(step, checked + unchecked * normalize(checked + 1 / size))
-    totals = _settle_zeros(filled).sum(axis=-2)
-    _check_fit(sums, _fit_matrices(filled, errors, draws)[0][0] * totals[0, :, None])
+    filled = _fill(step, checked + unchecked * normalize(checked + 1 / size))
+    totals = filled.sum(axis=-2)
+    _check_fit(sums, _fit_matrices(filled, errors, draws)[0] * totals[0, :, None])
     return totals
 
 
-def _fit_matrices(filled: Table, errors: Errors, draws: Draws) -> tuple[Table, Table | float]:
-    """The M-step for each group's matrix. Also return the log-likelihood of the audits."""
+def _fit_matrices(filled: Table, errors: Errors, draws: Draws) -> Table:
+    """The M-step for each group's matrix."""
     if isinstance(errors, str):
-        return normalize(filled.sum(axis=1, keepdims=True).mT).mT, 0.0
-    matrices, fit = np.empty_like(filled), np.zeros(len(filled))
+        return normalize(filled.sum(axis=1, keepdims=True).mT).mT
+    matrices = np.empty_like(filled)
     for channel in dict.fromkeys(errors):
         users = [group for group, own in enumerate(errors) if own is channel]
         matrix = channel.matrix[None]
         if channel.audit is not None:
             matrix = normalize((draws.audit(channel) + filled[:, users].sum(axis=1)).mT).mT
-            fit += xlogy(draws.audit(channel), matrix).sum(axis=(1, 2))
         matrices[:, users] = matrix[:, None]
-    return matrices, fit
+    return matrices
 
 
-def _climb(step: Callable[[Table], tuple[Table, Table]], start: Table) -> Table:
-    """Run EM on all the draws at once. ``step`` gives each one's log-likelihood and next counts.
-
-    Few checked rows among many make plain steps short, so each pair is extrapolated (SQUAREM).
-    """
-    cells = tuple(range(1, start.ndim))
-
-    def leap(counts: Table) -> tuple[float, Table]:
-        fit, once = step(counts)
-        better, twice = step(once)
-        move, bend = once - counts, twice - 2 * once + counts
-        length = np.sqrt((move**2).sum(cells) / ((bend**2).sum(cells) + TINY**2))
-        length = np.expand_dims(np.maximum(length, 1), cells)
-        far, landed = step(np.maximum(counts + 2 * length * move + length**2 * bend, twice / 10))
-        following = np.where(np.expand_dims(far >= better, cells), landed, twice)
-        return DATA_WEIGHT * fit[0] + fit.mean(), following
-
-    climb = em.climb(leap, start, MAX_STEPS, TOLERANCE)
-    if not climb.converged:
+def _fill(step: Callable[[Table], Table], start: Table) -> Table:
+    """Run EM on all the draws at once."""
+    tolerance = np.where(np.arange(len(start)) == 0, TOLERANCE, DRAW_TOLERANCE)
+    filled, converged = em.run(step, start, tolerance)
+    if not converged:
         warn("The fit to the checked rows did not converge. Check more rows.", UnconvergedWarning)
-    return climb.state
-
-
-def _settle_zeros(filled: Table) -> Table:
-    """EM only approaches zero, and a ratio of what it leaves behind would be arbitrary."""
+    # EM only approaches zero, and a ratio of what it leaves behind would be arbitrary.
     return filled * (filled > RESIDUE * filled.sum(axis=(2, 3), keepdims=True))
 
 
@@ -145,13 +120,8 @@ def both_checked(sums: Sums, draws: Draws) -> Table:
     second = draws.cells(cells[..., 2:, :2], extra=0)
     neither = draws.cells(cells[..., 2:, 2:], extra=0)
 
-    def step(filled: Table) -> tuple[Table, Table]:
-        joint = (filled + TINY**2) / (filled + TINY**2).sum(axis=(2, 3), keepdims=True)
-        rows, columns = joint.sum(axis=3, keepdims=True), joint.sum(axis=2, keepdims=True)
-        parts = [(both, joint), (first, rows), (second, columns)]
-        fit = sum((seen * np.log(share)).sum(axis=(1, 2, 3)) for seen, share in parts)
-        return np.asarray(fit), both + joint * (first / rows + second / columns)
+    def step(filled: Table) -> Table:
+        return both + first * normalize(filled) + second * normalize(filled.mT).mT
 
-    filled = _climb(step, both + (first + second) / 2)
-    filled *= 1 + neither / filled.sum(axis=(2, 3), keepdims=True)
-    return _settle_zeros(filled).sum(axis=1)
+    filled = _fill(step, both + (first + second) / 2)
+    return (filled * (1 + neither / (filled.sum(axis=(2, 3), keepdims=True) + TINY**2))).sum(axis=1)

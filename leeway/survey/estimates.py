@@ -6,10 +6,11 @@ An axis of true values has one more entry, the last, for the rows that were not 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from leeway.channel import Channel, are_clean, normalize
 from leeway.data.types import Table
-from leeway.errors import NoiseMismatchWarning, warn
+from leeway.errors import LeewayWarning, NoiseMismatchWarning, warn
 from leeway.solvers.draws import TINY, Draws, Sums
 from leeway.solvers.intervals import include, row_weight, table_interval
 from leeway.solvers.tables import solve
@@ -23,7 +24,7 @@ from leeway.survey.checked import (
 )
 
 MOST_VALUES = 50  # for which counts are redrawn
-REACH = 1.2  # times the furthest draw is about four standard errors
+FALSE_ALARMS, AUDIT_ALARMS = 0.005, 0.025  # the chance of doubting a sound design, or audit
 CLEAN = Channel.symmetric(1, 2)
 
 
@@ -42,33 +43,55 @@ def shares(sums: Sums, errors: Errors, level: float) -> Table:
         found = list(draws.limits(normalize(likeliest(sums, errors, draws))).swapaxes(0, 1))
     else:
         groups = sums[..., -1].swapaxes(0, 1)
-        found = [_corrected_shares(*pair, level) for pair in zip(groups, errors, strict=True)]
+        found = [_corrected_shares(*pair, level, len(groups)) for pair in zip(groups, errors)]
     result = np.stack(found, axis=1)
-    result[1:, ~sums[0].any(axis=(1, 2))] = [[[0]], [[1]]]
-    return result
+    result[0, ~sums[0].any(axis=(1, 2))] = np.nan  # a group without rows
+    return _opened(result, 0, 1)
 
 
-def _corrected_shares(sums: Sums, channel: Channel, level: float) -> Table:
+def _opened(result: Table, least: Table | float, most: Table | float) -> Table:
+    """Give each estimate that is NaN the widest limits, and warn of it."""
+    estimate, lower, upper = result
+    if (unknown := np.isnan(estimate)).any():
+        warn(
+            "These data cannot give some of the estimates, which are NaN: a group has no rows once "
+            "the noise is undone, or the noise erases the answer or does not fit the counts.",
+            LeewayWarning,
+        )
+    limits = np.where(unknown, least, lower), np.where(unknown, most, upper)
+    return np.stack([estimate, *np.clip(limits, least, most)])
+
+
+def _corrected_shares(sums: Sums, channel: Channel, level: float, n_groups: int) -> Table:
     """One group's shares from its recorded values alone, by Eq. 5."""
     weights, squares, rows = sums[:, None]
     effective = weights / row_weight(weights.sum(axis=1), squares.sum(axis=1))
     (solution,) = solve([effective], [channel], method="mle", alpha=0)
-    estimate = solution.conditional
-    if solution.mismatch:
-        _warn_of_mismatch()
-        return np.vstack([estimate, np.zeros_like(estimate), np.ones_like(estimate)])
+    estimate, contradicted = solution.conditional, solution.mismatch
     lower, upper = table_interval(weights, channel, level, squares=squares)
     # An audit, or a few heavy rows, make the estimate too skewed for that interval.
     skewed = channel.audit is not None or not np.allclose(effective, rows)
-    if skewed and channel.signal > 0 and channel.size <= MOST_VALUES:
+    if (skewed or solution.status != "exact") and channel.signal and channel.size <= MOST_VALUES:
         draws = Draws(level)
         linear = _invert(normalize(draws.cells(sums)), draws.matrix(channel))
+        contradicted |= _is_negative(linear, [channel], n_groups * (channel.size - 1))
         _, low, high = draws.limits(np.clip(linear - linear[0] + estimate, 0, 1))
-        if channel.size == 2:
+        if skewed and channel.size == 2:
             lower, upper = low, high
-        else:  # the extra row falls on each value too seldom for the draws to stand alone
+        elif skewed:  # the extra row falls on each value too seldom for the draws to stand alone
             lower, upper = np.minimum(lower, low), np.maximum(upper, high)
+    if contradicted:
+        _warn_of_mismatch()
+    estimate = np.where(channel.identified & (not contradicted), estimate, np.nan)
     return np.vstack([estimate, *include((lower, upper), estimate)])
+
+
+def _is_negative(linear: Table, channels: Sequence[Channel], n_tests: int) -> bool:
+    """Whether Eq. 5 gives some value a share that lies further below zero than chance would."""
+    audited = any(channel.audit is not None for channel in channels)
+    reach = ndtri((AUDIT_ALARMS if audited else FALSE_ALARMS) / n_tests) / ndtri(0.025)
+    highest = linear[0] + reach * (np.quantile(linear, 0.975, axis=0) - linear[0])
+    return bool((highest < -100 * TINY).any())
 
 
 def _two_phase_shares(sums: Sums, level: float) -> Table:
@@ -100,9 +123,8 @@ def measures(sums: Sums, exposure: Errors, outcome: Errors, level: float) -> Tab
     with np.errstate(divide="ignore", invalid="ignore"):
         risk, odds = table[..., 1] / table.sum(axis=-1), table[..., 1] / table[..., 0]
         values = [odds[:, 1] / odds[:, 0], risk[:, 1] / risk[:, 0], risk[:, 1] - risk[:, 0]]
-    found = draws.limits(np.stack(values, axis=1)).T
-    unknown = np.array([[1, 0, np.inf], [1, 0, np.inf], [0, -1, 1]])
-    return np.where(np.isnan(found), unknown, np.clip(found, unknown[:, 1:2], unknown[:, 2:]))
+    found = draws.limits(np.stack(values, axis=1))
+    return _opened(found, np.array([0, 0, -1]), np.array([np.inf, np.inf, 1])).T
 
 
 def _true_table(sums: Sums, first: Errors, second: Errors, draws: Draws) -> Table:
@@ -132,7 +154,7 @@ def _corrected_table(
     if channel.signal == 0:
         return np.zeros_like(recorded)
     linear = _invert(recorded, matrix)
-    if (linear[0] + REACH * (linear.max(axis=0) - linear[0]) < -100 * TINY).any():
+    if _is_negative(linear, [*first, *second], n_tests=2):
         _warn_of_mismatch()
         return np.zeros_like(recorded)
     estimate = linear[0]
@@ -145,8 +167,9 @@ def _corrected_table(
 
 def _warn_of_mismatch() -> None:
     warn(
-        "No true shares could have given these counts under the declared noise, so the interval "
-        "is left open. Check the design, and which value means yes; or people did not follow it.",
+        "No true shares could have given these counts under the declared noise. Check the design, "
+        "and which value means yes; or people did not follow the design. An audit fails so if its "
+        "cases were chosen by their recorded value: pass a study's own checked rows as true=.",
         NoiseMismatchWarning,
     )
 

@@ -15,7 +15,13 @@ from leeway import CorrectedClassifier, consensus, datasets, noise
 from tests.benchmarks.cases import show
 
 MOST_ROWS = 2_000
-MEASURES = ["Error above clean trees", "Matrix error", "1 − average precision", "Seconds"]
+MEASURES = [
+    "Error above clean trees",
+    "Matrix error",
+    "The same, of `noise_limit_`",
+    "1 − average precision",
+    "Seconds",
+]
 
 
 def timed(job, *arguments):
@@ -45,12 +51,13 @@ def matrices(size):
 
 def ours(X, y):
     model = CorrectedClassifier(random_state=0).fit(X, y)
-    return model, model.label_noise_.to_numpy(), model.true_label_proba_[np.arange(len(y)), y]
+    matrices = np.array([model.label_noise_, model.noise_limit_])
+    return model, matrices, model.true_label_proba_[np.arange(len(y)), y]
 
 
 def cleanlab(X, y):
     model = CleanLearning(trees(), seed=0, find_label_issues_kwargs={"n_jobs": 1}).fit(X, y)
-    return model, model.noise_matrix, model.label_issues_df["label_quality"].to_numpy()
+    return model, [model.noise_matrix] * 2, model.label_issues_df["label_quality"].to_numpy()
 
 
 def measure(X, y):
@@ -64,9 +71,9 @@ def measure(X, y):
         for method, results in found.items():
             (model, estimate, quality), seconds = timed(method, X, recorded)
             excess = clean - np.mean(model.predict(X_test) == y_test)
-            distance = np.abs(estimate - matrix).sum(axis=0) / 2 @ shares
+            distance = np.abs(estimate - matrix).sum(axis=1) / 2 @ shares
             missed = 1 - average_precision_score(recorded != y, -quality)
-            results.append([excess, distance, missed, seconds])
+            results.append([excess, *distance, missed, seconds])
     return np.mean(list(found.values()), axis=1)
 
 

@@ -1,6 +1,7 @@
 """consensus, against the raters and the true classes that made its answers."""
 
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,6 @@ import polars as pl
 import pytest
 
 from leeway import LeewayClassifier, LeewayWarning, consensus, noise
-from leeway.errors import UnconvergedWarning
-from leeway.models import consensus as module
 
 pytestmark = pytest.mark.filterwarnings("error::leeway.errors.LeewayWarning")
 
@@ -59,16 +58,6 @@ def test_the_probabilities_are_the_product_of_each_answers_chance():
     np.testing.assert_allclose(found.proba, product / product.sum(axis=1)[:, None], atol=0.01)
 
 
-def test_no_step_lowers_the_objective():
-    panel = module._Panel.read(*ask(RATERS, 200, 3)[:3], {0: 1, 500: 2})
-    proba, objectives = panel.votes(), []
-    prior = module._prior(panel.tally(proba))
-    for _ in range(30):
-        objective, proba = module._step(panel, prior, proba)
-        objectives.append(objective)
-    assert np.diff(objectives).min() > -1e-9 and objectives[-1] > objectives[0] + 1
-
-
 def test_raters_with_few_answers_borrow_from_the_rest():
     matrices = crowd(800)
     item, rater, answer, truth = ask(matrices, 1000, 4)
@@ -108,20 +97,20 @@ def test_missing_answers_are_left_out():
 
 
 def test_a_tie_goes_to_the_first_class():
-    found = consensus([1] * 4, list("abcd"), ["y", "y", "x", "x"])
-    assert found.labels.tolist() == ["x"] and found.proba.loc[1].tolist() == pytest.approx(
-        [0.5] * 2
-    )
+    agreed = ["x"] * 40 + ["y"] * 40
+    found = consensus(np.arange(21).repeat(4), list("abcd") * 21, [*"yyxx", *agreed])
+    assert found.labels[0] == "x" and found.proba.loc[0].tolist() == pytest.approx([0.5] * 2)
 
 
 @pytest.mark.parametrize(
     ("item", "rater"), [([1, 2, 3, 4], "aaaa"), ([1, 2, 3, 4], "abcd"), ([1, 1, 2, 2], "abab")]
 )
-def test_answers_that_cannot_be_checked_are_taken_as_they_are(item, rater):
-    with pytest.warns(LeewayWarning, match="face value"):
+def test_answers_that_cannot_be_checked_give_a_vote_and_no_numbers(item, rater):
+    with pytest.warns(LeewayWarning, match="labels are a vote"):
         found = consensus(item, list(rater), ["x", "x", "x", "y"])
     assert found.status == "unidentifiable"
-    assert found.proba["y"].iloc[-1] == 1 / item.count(item[-1])
+    assert found.labels.iloc[-1] == ("y" if item[-1] == 4 else "x")
+    assert np.isnan([*found.proba["x"], *found.noise["a"]["x"], *found.class_prior]).all()
 
 
 def test_one_rater_with_repeats_and_one_class():
@@ -139,12 +128,6 @@ def test_many_raters_need_no_dense_table():
     assert peak < 30e6 and np.mean(found.labels == truth) > 0.85  # items by raters is 1e8 cells
 
 
-def test_stopping_early_is_reported(monkeypatch):
-    monkeypatch.setattr(module, "MAX_STEPS", 0)
-    with pytest.warns(UnconvergedWarning):
-        assert consensus(*ask(RATERS, 100, 3)[:3]).status == "unconverged"
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -157,6 +140,7 @@ def test_stopping_early_is_reported(monkeypatch):
         (([1, 1], ["a", "b"], [0, 1], {"1": 1}), "also occurs as the text"),
         (([1], ["a"], [0], pd.Series([0, 1], [1, 1])), "more than one class"),
         (([1] * 300, range(300), range(300)), "in that order"),
+        ((range(200_000), [0] * 200_000, np.arange(200_000) % 500), "items times classes"),
     ],
 )
 def test_refusals(arguments, message):
@@ -167,7 +151,30 @@ def test_refusals(arguments, message):
 def test_raters_who_always_give_one_answer_carry_no_weight():
     truth = np.arange(300) % 2
     answers = np.column_stack([truth, 0 * truth, 0 * truth]).ravel()
-    with pytest.warns(LeewayWarning, match="face value"):
+    with pytest.warns(LeewayWarning, match="labels are a vote"):
         found = consensus(np.arange(300).repeat(3), list("xyz") * 300, answers)
     assert found.status == "unidentifiable" and (found.labels == truth).all()
+    answers = np.column_stack([truth] * 3 + [0 * truth] * 4).ravel()
+    found = consensus(np.arange(300).repeat(7), list("abcwxyz") * 300, answers)
+    assert (found.labels == truth).all()
     assert found.noise["y"].to_numpy().tolist() == [[1, 1], [0, 0]]
+
+
+def test_counts_stand_for_so_many_items():
+    patterns = pd.DataFrame(product([0, 1], repeat=3), columns=list("abc"))
+    patterns["n"] = [1712, 17, 36, 2, 194, 6, 15, 18]
+    long = patterns.melt("n", ignore_index=False)
+    counted = consensus(long.index, long["variable"], long["value"], counts=long["n"])
+    cases = patterns.loc[patterns.index.repeat(patterns["n"])].reset_index(drop=True)
+    spelt = cases.melt("n", ignore_index=False)
+    found = consensus(spelt.index, spelt["variable"], spelt["value"])
+    np.testing.assert_allclose(list(counted.noise.values()), list(found.noise.values()))
+    np.testing.assert_allclose(counted.class_prior, found.class_prior)
+    with pytest.raises(ValueError, match="same in all the rows of an item"):
+        consensus(long.index, long["variable"], long["value"], counts=range(len(long)))
+
+
+def test_columns_with_different_indexes_are_refused():
+    item, rater, answer = map(pd.Series, ask(RATERS, 50, 3)[:3])
+    with pytest.raises(ValueError, match="indexes of item and answer differ"):
+        consensus(item, rater, answer.sample(frac=1, random_state=0))

@@ -13,7 +13,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -87,15 +87,15 @@ def test_predictions_are_held_out():
 def test_clean_separate_classes_show_no_noise():
     X, y, _ = blobs()
     model = linear().fit(X, y)
-    assert model.noise_status_ == "estimated" and model.suspects(0.5).empty
-    np.testing.assert_allclose(model.label_noise_, np.eye(3), atol=0.005)
+    assert model.suspects(0.5).empty and "under 1%" in model.summary_
+    np.testing.assert_allclose(model.noise_limit_, np.eye(3), atol=0.005)
 
 
 @pytest.mark.parametrize("apart", [0, 1])
-def test_overlap_gives_an_upper_limit_and_does_no_harm(apart):
+def test_overlap_is_not_taken_for_noise(apart):
     X, y, _ = blobs(apart=apart)
     model = linear().fit(X, y)
-    assert model.noise_status_ == "upper limit"
+    assert model.noise_status_ == "not found"
     bare = LogisticRegression().fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X), bare.predict_proba(X))
 
@@ -153,7 +153,7 @@ def test_rare_classes_and_few_rows(estimator):
     assert model.fit(X, y).predict(X[1:3]).tolist() == ["two", "two"]
     assert model.predict_proba(X).shape == model.true_label_proba_.shape == (150, 5)
     assert model.fit(X[:3], y[:3]).predict(X[1:3]).tolist() == ["two", "two"]
-    assert model.fit(X[:2], y[:2]).noise_status_ == "upper limit"
+    assert model.fit(X[:2], y[:2]).noise_status_ == "not found"
     assert model.fit(X, ["all"] * 150).predict_proba(X[:1]).tolist() == [[1]]
     assert model.label_noise_.to_numpy().tolist() == [[1]]
 
@@ -183,7 +183,7 @@ def test_weights_reach_a_pipeline_and_the_matrix():
     weights = np.where(recorded == y, 1, 0)
     model = CorrectedClassifier(make_pipeline(StandardScaler(), GaussianNB()), random_state=0)
     model.fit(X, recorded, 3 * weights)
-    np.testing.assert_allclose(model.label_noise_, np.eye(3), atol=0.005)
+    np.testing.assert_allclose(model.noise_limit_, np.eye(3), atol=0.005)
     assert model.estimator_[-1].class_count_.sum() == 3 * weights.sum()
 
 
@@ -193,7 +193,7 @@ def test_a_table_of_counts_is_read_as_its_cases(estimator):
     model = CorrectedClassifier(estimator, random_state=0).fit(X, y, counts)
     assert model.predict([[0], [1]]).tolist() == ["x", "y"]
     assert set(model.suspects().index[:2]) == {1, 2}
-    told = model.set_params(label_noise=noise.Matrix(model.label_noise_)).fit(X, y, counts)
+    told = model.set_params(label_noise=noise.Matrix(model.noise_limit_)).fit(X, y, counts)
     np.testing.assert_allclose(told.predict_proba([[0], [1]]), np.eye(2), atol=0.2)
 
 
@@ -204,13 +204,76 @@ def test_sampling_weights_are_held_out_whole_whatever_their_scale():
     np.testing.assert_allclose(model.fit(X, recorded, 1024).true_label_proba_, plain, atol=1e-6)
 
 
-def test_an_estimator_that_overfits_is_steadied_even_where_noise_is_in_doubt():
-    (X, y, _), (new, truth, _) = blobs(apart=1.5), blobs(3000, apart=1.5, seed=1)
-    recorded, truth = noise.corrupt(y == "ant", 0.25, 0), truth == "ant"
+def test_an_estimator_that_overfits_is_refitted_to_the_true_classes():
+    (X, _, recorded), (new, truth, _) = blobs(apart=3), blobs(3000, apart=3, seed=1)
     bare = HistGradientBoostingClassifier(max_iter=10, learning_rate=0.7, max_bins=32)
     model = CorrectedClassifier(bare, random_state=0).fit(X, recorded)
-    assert model.noise_status_ == "upper limit" and not model.corrected_
-    assert model.score(new, truth) > bare.fit(X, recorded).score(new, truth) + 0.02
+    assert model.score(new, truth) > bare.fit(X, recorded).score(new, truth) + 0.03
+
+
+def rare_outcome(seed, rows=3000, strength=1):
+    """A logistic model in which about 13% are positive."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 3))
+    return X, 1 * (rng.logistic(size=rows) < strength * (X @ [1, 0.8, 0.5] - 1.7) - 0.8)
+
+
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+@pytest.mark.parametrize(("strength", "flips"), [(1, 0), (4, 0.2)])
+def test_every_output_follows_the_one_decision(estimator, strength, flips):
+    X, y = rare_outcome(0, strength=strength)
+    recorded = noise.corrupt(y, flips, 0)
+    model = CorrectedClassifier(estimator, random_state=0).fit(X, recorded)
+    assert model.corrected_ == bool(flips) == ("is corrected" in model.summary_)
+    shares = [model.class_prior_[1], model.predict_proba(X)[:, 1].mean()]
+    np.testing.assert_allclose(shares, y.mean(), atol=0.02 if flips else 0.003)
+    wrong = 1 - np.diag(model.label_noise_) @ model.class_prior_
+    doubted = model.suspects()["probability_wrong"].mean()
+    np.testing.assert_allclose([wrong, doubted], flips, atol=0.02 if flips else 1e-6)
+
+
+def test_suspects_are_ranked_even_where_no_noise_is_found():
+    X, y = rare_outcome(0, rows=400)
+    recorded = noise.corrupt(y, 0.1, 0)
+    model = linear().fit(X, recorded)
+    assert not model.corrected_ and (recorded != y)[model.suspects().index[:20]].mean() > 0.4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mistakes_that_follow_the_features_cost_nothing(seed):
+    (X, y, _), (new, truth, _) = blobs(400, 2.5, seed), blobs(4000, 2.5, seed + 9)
+    rng = np.random.default_rng(seed)
+    recorded = np.where(rng.random(400) < 0.15 + 0.3 * (X[:, 2] > 0.5), rng.choice(NAMES, 400), y)
+    for bare in (LogisticRegression(C=0.01), GaussianNB(), KNeighborsClassifier(15)):
+        model = CorrectedClassifier(bare, random_state=0).fit(X, recorded)
+        assert model.score(new, truth) > bare.fit(X, recorded).score(new, truth) - 0.005
+        assert (model.classes_[model.predict_proba(new).argmax(axis=1)] == model.predict(new)).all()
+
+
+def test_weights_reach_a_search():
+    X, y, recorded = blobs(300)
+    search = GridSearchCV(make_pipeline(GaussianNB()), {}, cv=2)
+    model = CorrectedClassifier(search, random_state=0).fit(X, recorded, 1 * (recorded == y))
+    assert model.estimator_.best_estimator_[-1].class_count_.sum() == np.sum(recorded == y)
+
+
+def test_text_in_a_table_is_refused_but_identifiers_are_not():
+    X, y, _ = blobs(150)
+    table = pd.DataFrame(X).assign(name=[f"case {n}" for n in range(150)])
+    assert CorrectedClassifier(random_state=0).fit(table, y).score(table, y) > 0.95
+    with pytest.raises(ValueError, match="'note' holds free text.*ColumnTransformer"):
+        CorrectedClassifier().fit(table.assign(note=table["name"] + " is about a " + y), y)
+
+
+@pytest.mark.parametrize("y", [np.eye(3), [["a", "b"], ["a"], []], pd.Series([{1}, {1, 2}, {2}])])
+def test_several_labels_a_row_are_refused(y):
+    with pytest.raises(ValueError, match="MultiOutputClassifier"):
+        CorrectedClassifier().fit(np.eye(3), y)
+
+
+def test_too_many_rows_and_classes_are_refused_at_once():
+    with pytest.raises(ValueError, match="100,000 rows by 1,000 classes exceed"):
+        CorrectedClassifier().fit(np.zeros((100_000, 1)), np.arange(100_000) % 1000)
 
 
 def test_a_rare_outcome_with_clean_labels_keeps_its_probabilities():
@@ -218,17 +281,17 @@ def test_a_rare_outcome_with_clean_labels_keeps_its_probabilities():
     X = rng.normal(size=(1500, 3))
     risk = 0.4 / (1 + np.exp(1 - 2 * X[:, 0]))
     model = CorrectedClassifier(random_state=0).fit(X, rng.random(1500) < risk)
-    assert model.noise_status_ == "upper limit" and not model.corrected_
+    assert not model.corrected_
     assert np.abs(model.predict_proba(X)[:, 1] - risk).mean() < 0.05
 
 
-def test_a_misfit_that_looks_like_noise_is_not_corrected_at_a_cost():
+def test_a_misfit_that_looks_like_noise_costs_no_accuracy():
     """The risk levels off below one, which a linear model can explain only as missed cases."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 1))
     y = rng.random(4000) < 0.6 / (1 + np.exp(-3 * X[:, 0]))
     model, bare = linear().fit(X, y), LogisticRegression().fit(X, y)
-    assert model.label_noise_.iloc[0, 1] > 0.25 and not model.corrected_
+    assert model.label_noise_.iloc[0, 1] > 0.25
     assert model.score(X, y) > bare.score(X, y) - 0.005
 
 
@@ -302,12 +365,12 @@ def test_the_remedy_for_no_probabilities_works():
     assert model.fit(X, recorded).score(X, y) > 0.97
 
 
-def test_an_upper_limit_is_the_noisier_of_two_readings_that_fit_alike():
+def test_the_limit_is_the_noisier_of_two_readings_that_fit_alike():
     true = np.arange(6000) % 10 < 3
     recorded = noise.corrupt(true, noise.Misclassification(0.7, 1), random_state=0)
     model = CorrectedClassifier(random_state=0).fit(pd.DataFrame({"x": true}), recorded)
-    assert model.noise_status_ == "upper limit"
-    assert model.label_noise_.loc[True, True] == pytest.approx(0.7, abs=0.04)
+    assert model.noise_status_ == "not found"
+    assert model.noise_limit_.loc[True, True] == pytest.approx(0.7, abs=0.04)
 
 
 def test_a_table_that_says_nothing_of_the_class():

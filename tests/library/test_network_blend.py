@@ -14,10 +14,11 @@ from leeway.channel import Channel
 from leeway.data.counts import count
 from leeway.data.rows import read_rows
 from leeway.errors import UnconvergedWarning
-from leeway.models.network import blend, clusters, core, folds, graph, kernel
+from leeway.models.network import blend, clusters, core, folds, kernel
 from leeway.models.network.records import Records, deal
 from leeway.models.training import Training
 from leeway.models.wrappers import Wrapping
+from leeway.solvers import em
 
 LABEL_MATRIX = np.array([[0.7, 0.0, 0.2], [0.3, 0.9, 0.1], [0.0, 0.1, 0.7]])
 
@@ -68,7 +69,7 @@ def test_clusters_guess_true_values_as_enumeration_does():
     generator = np.random.default_rng(0)
     first, second = (generator.dirichlet(np.ones(size), 2) for size in (3, 2))
     model = clusters.Clusters(
-        [0, 1], np.arange(2), np.array([0.7, 0.3]), np.hstack([first, second])
+        [0, 1], np.arange(2), np.array([0.7, 0.3]), np.hstack([first, second]), True
     )
     channels = [Channel.dense(LABEL_MATRIX), Channel.symmetric(1, 2)]
     joint = np.einsum("k,ka,kb,a->kab", model.shares, first, second, LABEL_MATRIX[1])
@@ -78,17 +79,6 @@ def test_clusters_guess_true_values_as_enumeration_does():
     np.testing.assert_allclose(one[0], joint.sum(axis=(0, 2)))
     np.testing.assert_allclose(other[0], joint.sum(axis=(0, 1)))
     np.testing.assert_allclose(np.exp(model.classify(found, channels))[0], joint.sum(axis=(1, 2)))
-
-
-def test_clusters_within_classes_never_lower_their_objective(monkeypatch):
-    monkeypatch.setattr(clusters, "CLASS_TOLERANCE", 1e-7)
-    generator = np.random.default_rng(0)
-    found = generator.integers(-1, 3, (5, 400))
-    found[-1] = generator.choice(3, 400, p=[0.5, 0.3, 0.2])
-    records = records_of(found, generator.integers(1, 3, 400), [Channel.dense(LABEL_MATRIX)] * 5)
-    naive = np.full((3, 12), 1 / 3)
-    steps = np.diff(clusters.by_label(records, [0, 1, 2, 3], naive).objective)
-    assert len(steps) > 20 and steps.min() > -1e-9
 
 
 def test_weighing_recovers_planted_weights_through_label_noise():
@@ -188,15 +178,7 @@ def test_folds_divide_a_count_but_not_a_sampling_weight(reading, copies):
     assert sorted(Records.read(training, *given).copies) == copies
 
 
-@pytest.mark.parametrize(
-    "module, limit",
-    [
-        (graph, "MAX_STEPS"),
-        (clusters, "MAX_STEPS"),
-        (core, "MAX_ITERATIONS"),
-        (blend, "MAX_ITERATIONS"),
-    ],
-)
+@pytest.mark.parametrize(("module", "limit"), [(em, "MAX_ROUNDS"), (core, "MAX_ITERATIONS")])
 def test_running_out_of_steps_is_reported(monkeypatch, module, limit):
     X = np.random.default_rng(0).integers(3, size=(2000, 4))
     seen, y = noise.corrupt(X, 0.2, 0), X[:, 0] == X[:, 1]

@@ -1,5 +1,7 @@
 """Shares and associations, against hand-worked and published answers, and on awkward input."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 TEST = noise.Misclassification(0.9, 0.8)
 DIE = noise.ForcedResponse({"yes": 1 / 6, "no": 1 / 6})
 X, Y = [1, 0, 1, 0], [1, 1, 0, 0]
-OPEN = [[1, 0, np.inf], [1, 0, np.inf], [0, -1, 1]]
+OPEN = [[np.nan, 0, np.inf], [np.nan, 0, np.inf], [np.nan, -1, 1]]
 
 # Carroll, Gail and Lubin (1993): herpes by a western blot, checked in some, and cervical cancer.
 CERVIX = pd.DataFrame(
@@ -67,9 +69,10 @@ def test_many_values_outside_the_simplex_get_the_likeliest_shares():
 def test_each_group_has_its_own_design_and_an_empty_one_is_open():
     by = pd.Categorical(["a", "a", "b", "b", None], ["a", "b", "c"])
     designs = {"a": TEST, "b": noise.Warner(0.7)}
-    found = survey.prevalence([*X, 1], designs, by=by, counts=[48, 52, 40, 60, 99])
+    with pytest.warns(LeewayWarning, match="NaN"):
+        found = survey.prevalence([*X, 1], designs, by=by, counts=[48, 52, 40, 60, 99])
     close(found["estimate"].loc[["a", "b"]], [0.6, 0.4, 0.75, 0.25])
-    close(found.loc["c", ["lower", "upper"]], [[0, 1], [0, 1]])
+    close(found.loc["c"], [[np.nan, 0, 1]] * 2)
 
 
 @pytest.mark.parametrize("column", [list, np.array, pd.Series, pl.Series, pd.Categorical])
@@ -220,7 +223,7 @@ def test_without_any_checked_row_an_association_could_be_anything():
     for given in (["true_outcome"], ["true_outcome", "true_exposure"]):
         with pytest.warns(LeewayWarning, match="no row was checked"):
             found = survey.association(X, Y, counts=[50] * 4, **dict.fromkeys(given, [None] * 4))
-        close(found, OPEN)
+        close(found.iloc[:, 1:], np.array(OPEN)[:, 1:])
 
 
 def test_redrawing_one_clean_share_gives_the_mid_p_interval():
@@ -233,23 +236,57 @@ def test_redrawing_one_clean_share_gives_the_mid_p_interval():
     close(draws.limits(shares)[:, 0], [0.05, *expected], rtol=0.05)
 
 
+def unknown(function, *columns, category=LeewayWarning, **given):
+    """Call a function that must say why some of its answers are NaN."""
+    with pytest.warns(LeewayWarning) as caught:
+        found = function(*columns, **given)
+    assert category in [warning.category for warning in caught]
+    return found
+
+
 def test_zero_cells_and_singular_designs_give_open_intervals():
     zero = survey.association(X, Y, counts=[10, 0, 20, 30]).loc["odds_ratio"]
     assert zero["estimate"] == zero["upper"] == np.inf and 2 < zero["lower"] < 10
-    close(survey.association(X, Y, counts=[0, 0, 20, 30])[:2], OPEN[:2])
-    close(survey.association(X, Y, counts=[0, 10, 0, 30]), OPEN)
+    close(unknown(survey.association, X, Y, counts=[0, 0, 20, 30])[:2], OPEN[:2])
+    close(unknown(survey.association, X, Y, counts=[0, 10, 0, 30]), OPEN)
     for design in (noise.Warner(0.5), audit_of([10, 10, 10, 10])):
-        close(survey.association(X, Y, outcome_noise=design, counts=[30, 20, 20, 30]), OPEN)
-        close(survey.prevalence([0, 1], design, counts=[50, 50]), [[0.5, 0, 1]] * 2)
+        close(unknown(survey.association, X, Y, outcome_noise=design, counts=[3, 2, 2, 3]), OPEN)
+        close(unknown(survey.prevalence, [0, 1], design, counts=[50, 50]), [[np.nan, 0, 1]] * 2)
 
 
-def test_counts_that_contradict_the_design_warn_and_stay_open():
-    with pytest.warns(NoiseMismatchWarning):
-        close(survey.prevalence([0, 1], DIE, counts=[980, 20]).loc[1], [0, 0, 1])
-    with pytest.warns(NoiseMismatchWarning):
-        close(survey.association(X, Y, exposure_noise=DIE, counts=[400, 600, 20, 980]), OPEN)
+def test_cells_that_come_out_negative_give_no_odds_ratio():
+    test = noise.Misclassification(0.9, 0.85)
+    for counts in ([215, 1449, 668, 4296], [240, 1449, 720, 4296]):  # clearly, and by chance
+        close(unknown(survey.association, X, Y, exposure_noise=test, counts=counts), OPEN)
+
+
+def test_counts_that_contradict_the_design_give_no_estimate():
+    mismatch = partial(unknown, category=NoiseMismatchWarning)
+    close(mismatch(survey.prevalence, [0, 1], DIE, counts=[880, 120]).loc[1], [np.nan, 0, 1])
+    close(mismatch(survey.association, X, Y, exposure_noise=DIE, counts=[400, 600, 20, 980]), OPEN)
     with pytest.raises(ValueError, match="contradict"):
         survey.prevalence(WOMEN["blot"], 0.01, true=WOMEN["true"])
+
+
+@pytest.mark.parametrize("size", [60, 1000])
+def test_a_design_that_was_followed_is_seldom_doubted(size):
+    """Nobody is truly yes, which is the worst case."""
+    yeses = stats.binom(size, 1 / 6)
+    k = int(yeses.mean())
+    with pytest.warns(LeewayWarning):
+        while survey.prevalence([1, 0], DIE, counts=[k, size - k]).notna().all(axis=None):
+            k -= 1
+    assert yeses.cdf(k) < 0.01 and (size < 100 or yeses.cdf(k) > 0.002)
+
+
+def test_rows_sampled_by_a_noisy_outcome_need_their_sampling_weights():
+    test = noise.Misclassification(0.9, 0.99)
+    truth = np.array([[560_000, 4_000], [420_000, 9_000]])  # exposure, outcome
+    recorded = (truth @ test.matrix([0, 1]).T)[X, Y]
+    weights = np.where(Y, 1, 100)
+    given = {"outcome_noise": test, "counts": (recorded / weights).round()}
+    close(survey.association(X, Y, weights=weights, **given).iloc[0, 0], 3, rtol=0.01)
+    assert survey.association(X, Y, **given).iloc[0, 0] < 2.3
 
 
 @pytest.mark.parametrize(

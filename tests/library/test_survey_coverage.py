@@ -31,7 +31,7 @@ def check(true, recorded, generator):
 def assert_covers(trial, truth, least=0.91):
     generator = np.random.default_rng(0)
     found = np.array([trial(generator) for _ in range(TRIALS)])
-    assert not np.isnan(found).any()
+    assert not np.isnan(found[..., 1:]).any() and np.isnan(found[..., 0]).mean() < 0.03
     covered = (found[..., 1] <= truth) & (truth <= found[..., 2])
     assert np.all(covered.mean(axis=0) >= least)
     return covered.mean()

@@ -31,11 +31,11 @@ class Review:
     @property
     def wrong_share(self) -> float:
         """The share of the labels that the model's matrix takes to be wrong."""
-        return 1 - float(np.diag(self.model.label_noise_) @ self.model.class_prior_)
+        return 1 - float(np.diag(self.model.noise_limit_) @ self.model.class_prior_)
 
     def as_noise(self) -> NoiseModel:
         """Return an estimate as an audit, so that its error widens intervals."""
-        matrix, cases = self.model.label_noise_, AUDIT_SHARE * self.cases
+        matrix, cases = self.model.noise_limit_, AUDIT_SHARE * self.cases
         counts = (matrix * self.model.class_prior_ * cases).round().clip(np.eye(len(matrix)))
         pairs = counts.stack().astype(int)
         audit = pairs.index.repeat(pairs).to_frame()
@@ -50,7 +50,7 @@ def review(data: Dataset, label_noise: NoiseModel | Literal["estimate"], seed: i
     elif label_noise == "estimate":
         some = np.sort(np.random.default_rng(seed).choice(every, MOST_ROWS, replace=False))
         model = _fit(data, some, None, label_noise, seed)
-        ranking = _fit(data, every, LeewayClassifier(), noise.Matrix(model.label_noise_), seed)
+        ranking = _fit(data, every, LeewayClassifier(), noise.Matrix(model.noise_limit_), seed)
     else:
         ranking = model = _fit(data, every, LeewayClassifier(), label_noise, seed)
     suspects = ranking.suspects()

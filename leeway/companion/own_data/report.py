@@ -42,7 +42,7 @@ class Report:
         if self.model:
             self.contradicted.update(self.model.report_.query("mismatch").index)
         overall = {name: self._shares(name) for name in data.rows}
-        if self.review and self.review.model.noise_status_ == "upper limit":
+        if self.review and declared.estimates and not self.review.model.corrected_:
             self._allow_for_any_noise(overall[data.target], self.review.as_noise())
         if data.target in self.contradicted and not declared.estimates:
             self.review = None

@@ -109,7 +109,7 @@ def wrong_labels(report: Report) -> str:
     if not report.declared.estimates:
         return listed
     found = f"About {share} of the labels are wrong, by the estimate in `label_noise.csv`."
-    if model.noise_status_ == "upper limit":
+    if not model.corrected_:
         found = (
             f"Up to about {share} of the labels are wrong (`label_noise.csv`). There may be none, "
             "since classes that overlap look like noise, and the classes' own intervals allow for "

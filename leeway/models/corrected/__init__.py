@@ -10,16 +10,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
 
-from leeway.channel import check_dense
+from leeway.channel import Channel, check_dense, normalize
 from leeway.data.counts import count_labels
 from leeway.data.rows import read_labels, read_weights
-from leeway.data.types import Cells, Codes, ColumnLike, Seed, Table, TableLike, Value, Weighting
+from leeway.data.types import Cells, Codes, ColumnLike, Seed, Table, TableLike, Weighting
 from leeway.errors import NoiseMismatchWarning, check_probability, warn
 from leeway.models.base import agreement
-from leeway.models.corrected import folds
+from leeway.models.corrected import evidence, folds, matrix
 from leeway.models.corrected.committee import MEMBERS, Committee
-from leeway.models.corrected.matrix import posterior
-from leeway.models.corrected.search import Found, Search
 from leeway.models.training import Training
 from leeway.models.wrappers import Wrapped
 from leeway.noise.declared import NoiseLike
@@ -30,6 +28,12 @@ __all__ = ["CorrectedClassifier"]
 SMALL = 100
 """With fewer rows, the default leaves out its trees and its kernel."""
 
+MAX_PROBABILITIES = 20_000_000
+"""Rows times classes. The default estimator, which is several models, takes a quarter of it."""
+
+TRACE = 1e-6
+"""The doubt that is left in labels that were taken as they are. It keeps the suspects in order."""
+
 _TOO_PREDICTABLE = """\
 The labels could not have come from the declared noise: they are more predictable than it allows. \
 Check the noise level and the matrix's orientation, or use label_noise="estimate"."""
@@ -38,20 +42,20 @@ Check the noise level and the matrix's orientation, or use label_noise="estimate
 class CorrectedClassifier(ClassifierMixin, Wrapped):
     """A classifier of the true classes, from labels whose noise is estimated or declared.
 
-    Every row is predicted by a model that did not see it. From those predictions come the label
-    matrix, each row's chance of being wrong, and the corrected classifier.
+    Every row is predicted by a model that did not see it, and one decision is taken: the labels
+    are noisy if even the surest rows are wrong at a steady rate. If so, every output is corrected
+    for the estimated matrix. If not, every output takes the labels as they are.
 
     The estimate assumes that a wrong label depends on the true class alone, that each class is
     recorded as itself more than as any other, and that some rows of each class are unmistakable.
-    Where classes overlap, the overlap is counted as noise: see ``noise_status_``.
 
     Parameters
     ----------
     estimator : classifier or pipeline, optional
-        Anything with ``predict_proba``, on any input that it takes. It is refitted to each row's
-        chances of the true classes, or to the likeliest if it takes no ``sample_weight``. The
-        default blends naive Bayes, a linear model, a forest, boosted trees and a kernel, by
-        held-out likelihood. It takes numbers, categories, missing cells or a sparse matrix.
+        Anything with ``predict_proba``, on any input that it takes. Under estimated noise, its
+        predicted classes change only if that does clearly better on held-out rows. The default
+        blends naive Bayes, a linear model, a forest, boosted trees and a kernel, by held-out
+        likelihood. It takes numbers, categories, missing cells or a sparse matrix.
     label_noise : "estimate", noise model, float or None
         Noise that is known is given as to `leeway.LeewayClassifier`.
     cv : int, splitter or list of (train, test)
@@ -66,21 +70,25 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
 
     Attributes
     ----------
-    label_noise_ : DataFrame
-        P(recorded | true), indexed ``[observed, true]``, as `leeway.noise.Matrix` takes it.
-    noise_status_ : {"estimated", "upper limit", "declared"}
-        It is an upper limit if the classes overlap, or if the labels are explained about as well
-        with no noise. They may then be cleaner than ``label_noise_`` and `suspects` say, or clean.
+    summary_ : str
+        What was done, and how far the `suspects` can be trusted.
     corrected_ : bool
-        Whether predictions are corrected. They are not if the labels show no clear noise, or if it
-        is an upper limit and correcting it would cost much should the labels be clean. They are
-        then of the recorded labels, which are smoothed for an estimator that overfits them.
+        The decision.
+    noise_status_ : {"estimated", "declared", "not found"}
+        Where ``label_noise_`` came from.
+    label_noise_ : DataFrame
+        The matrix that was undone: P(recorded | true), indexed ``[observed, true]``, as
+        `leeway.noise.Matrix` takes it. Without a correction it is the identity.
+    noise_limit_ : DataFrame
+        The noise that the labels could hold, if all overlap between classes is counted as noise.
+        With a correction it is ``label_noise_``.
     true_label_proba_ : array of shape (n_rows, n_classes)
         P(true class | row, recorded label) for the training rows, those without a label included.
     class_prior_
         The true classes' shares, in the order of ``classes_``.
     estimator_
-        The fitted copy of ``estimator``. It knows the classes that it saw as 0, 1, 2, ...
+        The fitted copy of ``estimator``. It knows the classes that it saw as 0, 1, 2, ..., and
+        was fitted to the recorded labels, or to the rows' true classes if that did clearly better.
     blend_ : Series
         For the default, the weight that each model earned.
 
@@ -141,55 +149,75 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
         codes, classes = training.classes.positions(labels), training.classes.values
         # Nothing can be estimated of a class that was declared, but never recorded.
         used = np.flatnonzero((training.labels.totals > 0) | (self.label_noise != "estimate"))
+        _check_size(size, len(used), self.estimator is None)
         recorded = np.equal.outer(codes, used).astype(float)
-        found = self._search(X, recorded, weights, groups, training, [classes[k] for k in used])
+        given = np.ones(size) if weights is None else weights
+        are_counts = training.counts.row_scale(self.weights) is None
+        copies = np.maximum(given.round() * are_counts, 1).astype(int)
+        seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        plan = folds.plan(self.cv, X, np.where(given > 0, codes, -1), copies, groups, seed)
 
-        self._found, self._codes, self._classes = found, codes, training.classes
+        rows = (given * training.scale * (codes >= 0))[plan.origin] * plan.share
+        estimator = self._prepared(weights is not None, rows.sum() < SMALL, seed)
+        names = [classes[k] for k in used]
+        learner = folds.Learner(estimator, folds.take(X, plan.origin), rows, names)
+        counts = recorded[plan.origin] * rows[:, None]
+        with one_thread() if self.estimator is None else nullcontext():
+            pieces, limit = self._learn(learner, counts, plan.splits, training)
+        doubted = np.zeros_like(recorded)
+        np.add.at(doubted, plan.origin, plan.share[:, None] * pieces)
+        if not self.corrected_:
+            taken = np.where(recorded.any(axis=1, keepdims=True), recorded, doubted)
+            doubted = taken + TRACE * (doubted - taken)
+        self._codes, self._classes = codes, training.classes
         self._spread = np.eye(len(classes))[used]
         self._index = X.index if isinstance(X, pd.DataFrame | pd.Series) else _index_of(y, size)
-        self.true_label_proba_ = posterior(found.proba, recorded, found.blend.matrix) @ self._spread
-        counted = recorded.sum(axis=1) * (1 if weights is None else weights)
-        self.class_prior_ = np.average(self.true_label_proba_, axis=0, weights=counted)
-        self._describe(found, used)
+        self.true_label_proba_ = doubted @ self._spread
+        self.class_prior_ = np.average(self.true_label_proba_, axis=0, weights=given * (codes >= 0))
+        self._describe(limit, used)
         return self
 
-    def _search(
-        self,
-        X: TableLike,
-        recorded: Table,
-        weights: Table | None,
-        groups: ColumnLike | None,
-        training: Training,
-        classes: list[Value],
-    ) -> Found:
-        """Cut the rows into folds, search over those, and put the rows together again."""
-        seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        given = np.ones(len(recorded)) if weights is None else weights
-        counts = recorded * given[:, None] * training.scale
-        are_counts = training.counts.row_scale(self.weights) is None
-        copies = np.maximum(given.round(), 1) if are_counts else np.ones(len(given))
-        y = np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
-        origin, share, splits = folds.plan(self.cv, X, y, copies, groups, seed)
-        pieces, counts = folds.take(X, origin), counts[origin] * share[:, None]
-        if self.estimator is None:
-            committee = Committee(counts.sum() < SMALL, seed)
-            n_models = len(committee.members(X))
-            learner = folds.Learner(committee, pieces, counts.sum(axis=1), classes, n_models)
-        else:
-            estimator = self._prepared(weights is not None, seed)
-            learner = folds.Learner(
-                estimator, pieces, given[origin] * share * training.scale, classes
-            )
-        declared = None if self.label_noise == "estimate" else training.labels.channel.matrix
-        parallel = Parallel(self.n_jobs, verbose=self.verbose)
-        with one_thread() if self.estimator is None else nullcontext():
-            found = Search(learner, counts, declared, splits, parallel).run()
-        by_prediction = counts.T @ np.eye(len(classes))[found.proba.argmax(axis=1)]
-        if training.labels.contradicted_by(by_prediction):
+    def _learn(
+        self, learner: folds.Learner, counts: Table, splits: folds.Splits, training: Training
+    ) -> tuple[Table, Table]:
+        """Decide, and fit. Return P(true class | row, label) if there is noise, and its limit."""
+        parallel, shares = Parallel(self.n_jobs, verbose=self.verbose), np.sign(counts)
+        predictions = learner.held_out(shares, splits, parallel)
+        estimates, identity = self.label_noise == "estimate", np.eye(counts.shape[1])
+        supposed = limit = identity if estimates else training.labels.channel.matrix
+        correction = found = matrix.for_matrix(predictions, counts, supposed)
+        if estimates and len(identity) > 1:
+            plain, tested = correction(predictions), [test for _, test in splits]
+            limit = matrix.of_surest(plain, counts)
+            found = matrix.estimate(predictions, counts, limit)
+            even = matrix.evened(found.matrix, found(predictions))
+            matrices = [identity, even, found.matrix, limit]
+            if chosen := evidence.choose(plain, counts, matrices, tested):
+                limit = matrices[chosen]
+                correction = found = matrix.for_matrix(predictions, counts, limit)
+        proba = found(predictions)
+        if training.labels.contradicted_by(counts.T @ identity[proba.argmax(axis=1)]):
             warn(_TOO_PREDICTABLE, NoiseMismatchWarning)
-        proba = np.zeros_like(recorded)
-        np.add.at(proba, origin, share[:, None] * found.proba)
-        return found._replace(proba=proba)
+
+        corrected = not np.array_equal(correction.matrix, identity)
+        refits = keeps_classes = False
+        if corrected and self.estimator is not None:
+
+            def true_shares(held_out: Table) -> Table:
+                true = matrix.posterior(found(held_out), counts, found.matrix)
+                return true * shares.sum(axis=1, keepdims=True)
+
+            rivals = [predictions[0], proba, proba]
+            if len(splits) > 2:
+                rivals[2] = learner.held_out_refitted(shares, true_shares, splits, parallel)
+            usual = rivals[0] if estimates else proba
+            gains = [evidence.sure_gain(rival, usual, counts, supposed) for rival in rivals]
+            refits, keeps_classes = gains[2] > max(gains[1], 0), estimates and max(gains) <= 0
+            shares = true_shares(predictions) if refits else shares
+        self._fitted, self.corrected_ = learner.fit(shares), corrected
+        as_fitted = self.estimator is not None and (refits or not corrected)
+        self._correction, self._keeps_classes = None if as_fitted else correction, keeps_classes
+        return matrix.posterior(proba, counts, found.matrix), limit
 
     def _settle(self, labels: Cells, weights: Table | None) -> Training:
         """Fix the classes, and read any declared noise over them."""
@@ -208,8 +236,10 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
             )
         return training
 
-    def _prepared(self, weighted: bool, seed: int) -> BaseEstimator:
+    def _prepared(self, weighted: bool, small: bool, seed: int) -> BaseEstimator:
         """Check the user's estimator, and return a copy with a seed."""
+        if self.estimator is None:
+            return Committee(small, seed)
         estimator, name = clone(self.estimator), type(self.estimator).__name__
         if not hasattr(estimator, "predict_proba"):
             raise TypeError(
@@ -228,30 +258,52 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
                 )
         return estimator
 
-    def _describe(self, found: Found, used: Codes) -> None:
+    def _describe(self, limit: Table, used: Codes) -> None:
         """Set the attributes that name the classes, the columns and the models."""
         classes = pd.Index(self._classes.values, tupleize_cols=False)
-        matrix = np.eye(len(classes))
-        matrix[np.ix_(used, used)] = found.blend.matrix
-        self.classes_, self.noise_status_ = classes.to_numpy(), found.status
-        self.label_noise_ = pd.DataFrame(matrix, classes.rename("observed"), classes.rename("true"))
-        self.estimator_, self.corrected_ = found.fitted.model, found.corrected
+        full, axes = np.eye(len(classes)), (classes.rename("observed"), classes.rename("true"))
+        full[np.ix_(used, used)] = limit
+        self.classes_, self.noise_limit_ = classes.to_numpy(), pd.DataFrame(full, *axes)
+        self.label_noise_ = pd.DataFrame(full if self.corrected_ else np.eye(len(full)), *axes)
+        found = "estimated" if self.corrected_ else "not found"
+        self.noise_status_ = found if self.label_noise == "estimate" else "declared"
+        self.estimator_, self.summary_ = self._fitted.model, self._summary()
         for name in ("n_features_in_", "feature_names_in_", "blend_"):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        if isinstance(self.estimator_, Committee):
-            weights = found.blend.weights.reshape(2, -1).sum(axis=0)
+        if isinstance(self.estimator_, Committee) and self._correction:
+            weights = self._correction.weights.reshape(2, -1).sum(axis=0)
             self.blend_ = pd.Series(weights, MEMBERS[: len(weights)], name="weight", copy=True)
+
+    def _summary(self) -> str:
+        limit, recorded = self.noise_limit_.to_numpy(), self.label_noise_ @ self.class_prior_
+        wrong = 1 - limit.diagonal() @ normalize(
+            Channel.dense(limit).inverse(np.array(recorded)).clip(0)
+        )
+        share = "under 1%" if wrong < 0.01 else f"about {wrong:.0%}"
+        if not self.corrected_:
+            return (
+                "No noise was declared or found, so the labels are taken as they are: the suspects "
+                f"are only a ranking, and at most {share} of the labels are wrong at random."
+            )
+        chances = self.suspects(0.5)["probability_wrong"]
+        return (
+            f"Every output is corrected for {self.noise_status_} noise in {share} of the labels; "
+            f"of the first {len(chances):,} suspects, expect {chances.sum():,.0f} to be wrong, or "
+            "fewer if the model cannot tell the classes apart."
+        )
 
     def predict_proba(self, X: TableLike) -> Table:
         """Return P(true class | row), shaped (n_rows, n_classes), in the order of ``classes_``."""
         check_is_fitted(self)
-        predictions, blend = self._found.fitted(X), self._found.blend
-        if not isinstance(self.estimator_, Committee):
-            return predictions[0] @ self._spread
-        proba = blend.proba(predictions)
-        return (proba if self.corrected_ else proba @ blend.matrix.T) @ self._spread
+        predictions = self._fitted(X)
+        proba = self._correction(predictions) if self._correction else predictions[0]
+        if self._keeps_classes:  # the estimator's own choice stays just ahead
+            own = np.arange(len(proba)), predictions[0].argmax(axis=1)
+            proba[own] = proba.max(axis=1) + 1e-9
+            proba = normalize(proba)
+        return proba @ self._spread
 
     def predict(self, X: TableLike) -> np.ndarray:
         """Return each row's most probable true class."""
@@ -282,6 +334,14 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
             "probability_wrong": wrong[rows],
         }
         return pd.DataFrame(columns, self._index[rows])
+
+
+def _check_size(n_rows: int, n_classes: int, default: bool) -> None:
+    if n_rows * n_classes > (most := MAX_PROBABILITIES // (4 if default else 1)):
+        raise ValueError(
+            f"{n_rows:,} rows by {n_classes:,} classes exceed the limit of {most:,}. Estimate the "
+            "noise on a sample, and give it to LeewayClassifier as label_noise."
+        )
 
 
 def _index_of(y: ColumnLike, size: int) -> pd.Index:

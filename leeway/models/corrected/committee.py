@@ -11,17 +11,23 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils import Tags
 
-from leeway.data.codes import as_numbers, factorize
+from leeway.data.codes import as_numbers, blocks, factorize
 from leeway.data.domain import Domain
 from leeway.data.rows import read_rows
 from leeway.data.types import Cells, Codes, Table, TableLike, Value
 from leeway.data.values import are_numbers
+from leeway.models.corrected.folds import indexable, take
 from leeway.models.naive_bayes import LeewayClassifier
 
 MEMBERS = ("naive Bayes", "linear model", "forest", "boosted trees", "kernel")
 COMMONEST = 30  # values of a column that get an indicator; naive Bayes still sees them all
 FARTHEST = 4  # standard deviations at which a measurement is cut off
 LANDMARKS = 250  # rows with which the kernel compares the others
+MAX_NUMBERS = 40_000_000  # held at a time; with more, only naive Bayes learns from every row
+
+_TEXT = """\
+{} holds free text, which the default estimator cannot read. Drop it, or pass an estimator such as \
+make_pipeline(TfidfVectorizer(), LogisticRegression()); for a table, with a ColumnTransformer."""
 
 # Noise rewards caution, so each model is smoother than scikit-learn's default.
 FOREST = {"n_estimators": 30, "min_samples_leaf": 4}
@@ -44,16 +50,9 @@ class Committee(BaseEstimator):
         tags.input_tags.categorical = tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def members(self, X: TableLike) -> tuple[str, ...]:
-        """Name the models that would be fitted to ``X``."""
-        if isinstance(X, list | pd.Series | np.ndarray) and isinstance(next(iter(X)), str):
-            raise ValueError(
-                "X is a column of text, but the default estimator takes a table. Pass one such as "
-                "make_pipeline(TfidfVectorizer(), LogisticRegression())."
-            )
-        return MEMBERS[: 2 if self.small else 3 if sparse.issparse(X) else 5]
-
     def fit(self, X: TableLike, y: Codes, sample_weight: Table | None = None) -> Self:
+        if isinstance(X, list | pd.Series | np.ndarray) and isinstance(next(iter(X)), str):
+            raise ValueError(_TEXT.format("X"))
         self._sparse = sparse.issparse(X)
         self._naive = LeewayClassifier(weights="counts").fit(self._cells(X), y, sample_weight)
         self.n_features_in_ = self._naive.n_features_in_
@@ -66,7 +65,11 @@ class Committee(BaseEstimator):
             self._header = rows.header
             columns = zip(rows.header.names, rows.arrays, strict=True)
             self._columns = [_encoding(name, cells, sample_weight) for name, cells in columns]
-        numbers = self._numbers(X)
+        self._block = MAX_NUMBERS // (self._numbers(take(X, np.arange(1))).size + LANDMARKS)
+        some = np.sort(np.random.default_rng(self.random_state).permutation(len(y))[: self._block])
+        some = np.union1d(some, np.unique(y, return_index=True)[1])  # and a row of every class
+        numbers, y = self._numbers(take(X, some)), y[some]
+        sample_weight = None if sample_weight is None else sample_weight[some]
         self._models = self._choose(numbers.shape[1])
         for model in self._models.values():
             model.fit(numbers, y, sample_weight=sample_weight)
@@ -79,8 +82,12 @@ class Committee(BaseEstimator):
 
     def predict_proba(self, X: TableLike) -> Table:
         """Return every member's prediction, shaped (n_models, n_rows, n_classes)."""
-        naive, numbers = self._naive.predict_proba(self._cells(X)), self._numbers(X)
-        return np.array([naive, *(model.predict_proba(numbers) for model in self._models.values())])
+        naive, parts = self._naive.predict_proba(self._cells(X)), []
+        X, size = indexable(X)
+        for block in blocks(size, self._block):
+            numbers = self._numbers(take(X, np.arange(size)[block]))
+            parts.append([model.predict_proba(numbers) for model in self._models.values()])
+        return np.concatenate([naive[None], np.concatenate(parts, axis=1)])
 
     def _choose(self, width: int) -> dict[str, BaseEstimator]:
         models = {"linear model": LogisticRegression(C=0.3, tol=1e-3, max_iter=1000)}
@@ -159,6 +166,10 @@ def _encoding(name: Value, cells: Cells, weights: Table | None) -> _Indicators |
         mean = np.ma.average(finite, weights=weights)
         spread = np.ma.average((finite - mean) ** 2, weights=weights) ** 0.5
         return _Standardized(name, mean or 0, spread or 1, bool(np.isnan(numbers).any()))
+    if len(values) > max(len(cells) / 2, COMMONEST) and str(values[:99]).count(" ") > 3 * len(
+        values[:99]
+    ):
+        raise ValueError(_TEXT.format(f"Column {name!r}"))
     counts = np.bincount(Domain(name, values).positions(cells) + 1, minlength=len(values) + 1)[1:]
     return _Indicators(
         Domain(name, [values[k] for k in np.argsort(-counts, stable=True)[:COMMONEST]])

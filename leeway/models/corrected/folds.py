@@ -1,7 +1,7 @@
 """Fitting any classifier to shares of classes, and predicting rows that it did not see."""
 
 import warnings
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple, TypeAlias, cast
@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from leeway.data.folds import deal
 from leeway.data.types import Codes, ColumnLike, Mask, Table, TableLike, Value
 from leeway.errors import UnseenValueWarning
 
@@ -54,7 +55,6 @@ class Learner:
     X: TableLike
     weights: Table
     classes: list[Value]
-    n_models: int = 1
 
     def fit(self, shares: Table, within: Codes | None = None) -> Fitted:
         """Fit to each row's ``shares`` of the classes, by giving it once for each, weighted.
@@ -80,10 +80,27 @@ class Learner:
 
     def held_out(self, shares: Table, splits: Splits, parallel: Parallel) -> Table:
         """Predict every row without it; the result is shaped (n_models, n_rows, n_classes)."""
+        if np.count_nonzero(shares.any(axis=0)) == 1:
+            return np.broadcast_to(shares.max(axis=0), (1, *shares.shape))
         parts = parallel(delayed(self._fold)(shares, *split) for split in splits)
-        predictions = np.empty((self.n_models, *shares.shape))
+        predictions = np.zeros((max(map(len, parts)), *shares.shape))
         for (_, test), part in zip(splits, parts, strict=True):
             predictions[:, test] = part
+        return predictions
+
+    def held_out_refitted(
+        self, shares: Table, correct: Callable[[Table], Table], splits: Splits, parallel: Parallel
+    ) -> Table:
+        """As `held_out`, for a fit to the shares that ``correct`` makes of held-out predictions.
+
+        Those are made afresh within each fold's training rows, or its labels would leak into them.
+        """
+        predictions = np.empty(shares.shape)
+        for k, (train, test) in enumerate(splits):
+            others = [rows for _, rows in splits[:k] + splits[k + 1 :]]
+            odd, even = np.concatenate(others[::2]), np.concatenate(others[1::2])
+            inner = self.held_out(shares, [(odd, even), (even, odd)], parallel)
+            predictions[test] = self._fold(correct(inner), train, test)[0]
         return predictions
 
     def _fold(self, shares: Table, train: Codes, test: Codes) -> Table:
@@ -101,6 +118,8 @@ class Learner:
 
 def weight_parameter(estimator: BaseEstimator) -> str | None:
     """Return the name under which ``fit`` takes weights; in a pipeline, for the last step."""
+    if hasattr(estimator, "refit"):  # a search hands them on
+        return weight_parameter(estimator.estimator)
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         inner = weight_parameter(last)
@@ -142,13 +161,22 @@ class Plan(NamedTuple):
 
 
 def plan(
-    cv: Splitter, X: TableLike, y: Codes, copies: Table, groups: ColumnLike | None, seed: int
+    cv: Splitter, X: TableLike, y: Codes, copies: Codes, groups: ColumnLike | None, seed: int
 ) -> Plan:
-    """Hold out every row once. In ``y``, -1 marks a row that teaches nothing."""
+    """Hold out every row once. In ``y``, -1 marks a row that teaches nothing.
+
+    A row of several ``copies`` is shared among the folds. Were it held out whole, a table of
+    counts would leave only the other labels of its pattern to predict it.
+    """
     if isinstance(cv, Integral) and cv < 2:
         raise ValueError(f"cv must be at least 2, got {cv!r}.")
     if isinstance(cv, Integral) and groups is None:
-        return _deal(y, copies, int(cv), seed)
+        dealt = deal(y, copies, int(cv), seed)
+        origin, fold = np.nonzero(dealt.T)
+        cuts: Splits = [
+            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)
+        ]
+        return Plan(origin, dealt[fold, origin] / copies[origin], cuts)
     splitter = GroupKFold(cv) if isinstance(cv, Integral) else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     tested = np.sort(np.concatenate([test for _, test in splits]))
@@ -157,19 +185,3 @@ def plan(
     if not all((y[train] >= 0).any() for train, _ in splits):
         raise ValueError("cv leaves a fold no labelled row to learn from. Shuffle the rows.")
     return Plan(np.arange(len(y)), np.ones(len(y)), splits)
-
-
-def _deal(y: Codes, copies: Table, n_folds: int, seed: int) -> Plan:
-    """Deal the cases out like cards, class by class, so that a class may be of any size.
-
-    A row of several ``copies`` is shared among the folds. Were it held out whole, a table of
-    counts would leave only the other labels of its pattern to predict it.
-    """
-    order = np.lexsort([np.random.default_rng(seed).random(len(y)), y])
-    dealt = (np.append(0, copies[order].cumsum())[:, None] - 1 - np.arange(n_folds)) // n_folds
-    hands = np.diff(dealt, axis=0)[np.argsort(order)]
-    origin, fold = np.nonzero(hands)
-    splits: Splits = [
-        (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)
-    ]
-    return Plan(origin, hands[origin, fold] / copies[origin], splits)

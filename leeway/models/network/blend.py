@@ -28,7 +28,6 @@ NAIVE_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)  # naive Bayes alone is a rival at each;
 HANDICAPS = (0, 1, 1, 1, 1, 4)  # in nats, for those rivals and then for the fitted weights
 KERNEL_GAIN = 5  # turns the kernel's scores into rough log odds
 LOWEST_LOG = -20  # no member rules a class out more firmly than this
-MAX_ITERATIONS = 500
 BLOCK_ROWS = 2_000  # scored at a time
 
 
@@ -111,8 +110,8 @@ def weigh(odds: Table, evidence: Table, counts: Table, prior: Table) -> tuple[Ta
     """
     pool = Pool(odds, evidence + TINY, counts, base=safe_log(prior))
     centre = np.append(USUAL_WEIGHTS, np.zeros(len(prior)))
-    result = pool.fit(centre, SPREAD**-2, start=centre, maxiter=MAX_ITERATIONS)
+    result = pool.fit(centre, SPREAD**-2)
     rivals = np.vstack([np.outer(NAIVE_WEIGHTS, np.arange(len(centre)) == 0), result.x])
     support = np.array([pool.likelihood(rival)[0] for rival in rivals]) - HANDICAPS
     believed = (softmax(support) @ rivals).round(3)  # the same on every processor
-    return believed[: len(odds)], believed[len(odds) :], result.nit < MAX_ITERATIONS
+    return believed[: len(odds)], believed[len(odds) :], result.status != 1

@@ -17,16 +17,15 @@ from leeway.data.types import Codes, Table
 from leeway.models.network.records import CLASS, Records, likelihoods
 from leeway.models.network.tables import TINY
 from leeway.models.scoring import safe_log
+from leeway.solvers import em
 from leeway.solvers.columns import Segments
-from leeway.solvers.em import Climb, climb
 
 ROWS_PER_CLUSTER = 25
 BLIND_CLUSTERS = 24  # the most that ignore the labels
 CLASS_CLUSTERS, ALL_CLUSTERS = 12, 100  # the most for one class, and for all if they are many
 SEED_SHARE = 0.3  # how far each cluster starts from its centre, towards one row
 CLUSTER_SMOOTHING = 2.0  # pseudo-counts that pull it back
-MAX_STEPS = 500
-CLASS_TOLERANCE, BLIND_TOLERANCE = 1.5e-4, 7e-4  # in nats for each cell: rough clusters guess well
+TOLERANCE = 0.02  # EM's, for each count; closer fits predict no better
 
 
 class Clusters(NamedTuple):
@@ -39,6 +38,7 @@ class Clusters(NamedTuple):
     owners: Codes
     shares: Table
     tables: Table
+    converged: bool
 
     def membership(self, found: Codes, channels: Sequence[Channel]) -> Table:
         """Return P(cluster | recorded row), shaped (n_rows, n_clusters)."""
@@ -65,29 +65,23 @@ class Clusters(NamedTuple):
         return zip(self.columns, segments.split(self.tables), strict=True)
 
 
-def blind(records: Records, columns: list[int], pooled: Table) -> Climb[Clusters]:
+def blind(records: Records, columns: list[int], pooled: Table) -> Clusters:
     """Cluster the rows without their labels. ``pooled`` holds the columns' P(value), abreast."""
     together = np.zeros(len(records), int)
-    return _Mixture(records, columns, together, pooled[None], BLIND_CLUSTERS).fit(BLIND_TOLERANCE)
+    return _Mixture(records, columns, together, pooled[None], BLIND_CLUSTERS).fit()
 
 
-def by_label(records: Records, columns: list[int], naive: Table) -> Climb[Clusters]:
+def by_label(records: Records, columns: list[int], naive: Table) -> Clusters:
     """Cluster each recorded class's rows. ``naive`` holds their P(value | class), abreast."""
     most = min(CLASS_CLUSTERS, max(ALL_CLUSTERS // len(naive), 1))
-    return _Mixture(records, columns, records.found[CLASS], naive, most).fit(CLASS_TOLERANCE)
-
-
-class _State(NamedTuple):
-    """``shares`` are shaped (n_groups, n_slots), and ``tables`` (n_groups, n_slots, width)."""
-
-    shares: Table
-    tables: Table
+    return _Mixture(records, columns, records.found[CLASS], naive, most).fit()
 
 
 class _Mixture:
     """EM for the clusters within ``groups`` of rows, each group with its row of ``centres``.
 
     Every group has ``n_slots`` places for clusters. A small one leaves some with a share of zero.
+    Expected counts are shaped (n_groups, n_slots, width + 1): each value's, and then all rows'.
     """
 
     def __init__(
@@ -101,14 +95,13 @@ class _Mixture:
         self.used = np.arange(n_slots) < np.maximum(n_rows // ROWS_PER_CLUSTER, 1)[:, None]
         self.pseudo_values = CLUSTER_SMOOTHING * centres[:, None] + TINY
 
-    def fit(self, tolerance: float) -> Climb[Clusters]:
-        n_cells = self.weights.sum() * len(self.columns)
-        found = climb(self.step, self.start(), MAX_STEPS, tolerance * n_cells)
-        shares, tables = (part[self.used] for part in found.state)
-        clusters = Clusters(self.columns, np.nonzero(self.used)[0], shares, tables)
-        return Climb(clusters, found.objective, found.converged)
+    def fit(self) -> Clusters:
+        start = self.expect(*self.start())
+        found = em.run(lambda c: self.expect(*self.maximize(c)), start, TOLERANCE * start.size)
+        shares, tables = (part[self.used] for part in self.maximize(found.counts))
+        return Clusters(self.columns, np.nonzero(self.used)[0], shares, tables, found.converged)
 
-    def start(self) -> _State:
+    def start(self) -> tuple[Table, Table]:
         """Start each cluster between its group's centre and one of its rows."""
         seeds = np.zeros((len(self.groups), self.used.shape[1]))
         for group, slots in enumerate(self.used):
@@ -117,23 +110,22 @@ class _Mixture:
         centres = self.segments.normalize(self.pseudo_values)
         likelihood = np.tensordot(self.count(seeds), self.noise, 1) + TINY
         towards = self.segments.normalize(likelihood * centres)
-        return _State(self.used / self.used.sum(), centres + SEED_SHARE * (towards - centres))
+        return self.used / self.used.sum(), centres + SEED_SHARE * (towards - centres)
 
-    def step(self, state: _State) -> tuple[float, _State]:
-        recorded = np.tensordot(state.tables, self.noise.T, 1) + TINY
-        log_shares = safe_log(state.shares)
-        scores = self.marks @ np.log(recorded).transpose(0, 2, 1).reshape(-1, len(log_shares.T))
-        scores = (scores + log_shares[self.groups]).T.copy()  # (n_slots, n_rows)
-        top = scores.max(axis=0)
-        odds = np.exp(scores - top) * self.used.T[:, self.groups]
+    def maximize(self, counts: Table) -> tuple[Table, Table]:
+        """Return the clusters' shares and tables."""
+        rows = (counts[..., -1] + 1) * self.used
+        return rows / rows.sum(), self.segments.normalize(counts[..., :-1] + self.pseudo_values)
+
+    def expect(self, shares: Table, tables: Table) -> Table:
+        recorded = np.tensordot(tables, self.noise.T, 1) + TINY
+        scores = self.marks @ np.log(recorded).transpose(0, 2, 1).reshape(-1, shares.shape[1])
+        scores = (scores + safe_log(shares)[self.groups]).T.copy()  # (n_slots, n_rows)
+        odds = np.exp(scores - scores.max(axis=0)) * self.used.T[:, self.groups]
         members = odds * (self.weights / odds.sum(axis=0))
-        objective = self.weights @ (top + np.log(odds.sum(axis=0))) + log_shares[self.used].sum()
-        objective += (self.pseudo_values * safe_log(state.tables))[self.used].sum()
-
-        expected = state.tables * np.tensordot(self.count(members.T) / recorded, self.noise, 1)
-        n_rows = np.transpose([np.bincount(self.groups, own, len(self.used)) for own in members])
-        shares = (n_rows + self.used) / (n_rows + self.used).sum()
-        return objective, _State(shares, self.segments.normalize(expected + self.pseudo_values))
+        values = tables * np.tensordot(self.count(members.T) / recorded, self.noise, 1)
+        rows = np.transpose([np.bincount(self.groups, own, len(self.used)) for own in members])
+        return np.dstack([values, rows])
 
     def count(self, members: Table) -> Table:
         """Count each cluster's recorded values, from memberships shaped (n_rows, n_slots)."""

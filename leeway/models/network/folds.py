@@ -37,18 +37,18 @@ def fit(
 
     blind = clusters.blind(few, columns, prior @ _abreast(network, columns))
     axes = [kernel.coordinates(training.domains[j].values) for j in columns]
-    space = kernel.Space(blind.state, axes)
+    space = kernel.Space(blind, axes)
     kernels, left_out = _fit_kernels(space, few, [fold[thinned > 0] for fold in folds])
 
-    climbs, held, odds, mixing = [], [], [], training.mixing()
+    by_label, held, odds, mixing = [], [], [], training.mixing()
     for fold, from_kernel in zip(folds, left_out, strict=True):
         without = _refit_without(fold, training, mixing, records, network)
         naive, graph = without.naive_scorer(training.channels), without.scorer(training.channels)
         centres = training.labels.compatibility @ _abreast(without, columns)
         for half in deal(fold, 2):
             rows, others = records.keep(half), records.keep(thinned - half)
-            climbs.append(clusters.by_label(others, columns, centres))
-            clustered = climbs[-1].state.classify(rows.found, rows.channels)
+            by_label.append(clusters.by_label(others, columns, centres))
+            clustered = by_label[-1].classify(rows.found, rows.channels)
             alike = from_kernel[half[fold > 0] > 0]
             odds.append(
                 log_odds(naive(rows.found), graph(rows.found), clustered, alike, prior, labels)
@@ -58,8 +58,8 @@ def fit(
     evidence = labels.matrix[np.concatenate([rows.found[CLASS] for rows in held])]
     counts = np.concatenate([rows.weights for rows in held])
     weights, shifts, settled = blend.weigh(np.concatenate(odds, axis=1), evidence, counts, prior)
-    fitted = Blend(network, [c.state for c in climbs], space, kernels, labels, weights, shifts)
-    return fitted, settled and all(found.converged for found in [blind, *climbs])
+    fitted = Blend(network, by_label, space, kernels, labels, weights, shifts)
+    return fitted, settled and all(found.converged for found in [blind, *by_label])
 
 
 def _abreast(network: Network, columns: list[int]) -> Table:

@@ -11,8 +11,6 @@ from leeway.models.network.records import Records
 from leeway.models.network.structure import Graph
 from leeway.models.network.tables import Family
 
-MAX_STEPS = 500
-
 
 @dataclass(frozen=True)
 class Network:
@@ -38,9 +36,9 @@ class Network:
         for j, parents in graph.items():
             own[j] = Factor((j,), naive[j])
             if parents:
-                found = Family(records, [*parents, j], naive[j]).recover(len(parents), MAX_STEPS)
-                own[j] = Factor((*parents, j), normalize(found.state))
-                converged &= found.converged
+                joint, settled = Family(records, [*parents, j], naive[j]).recover(len(parents))
+                own[j] = Factor((*parents, j), normalize(joint))
+                converged &= settled
         factors = [factor for j, factor in own.items() if j not in inner]
         if inner:
             joined, settled = core.refit(records, inner, prior, [own[j] for j in inner])

@@ -24,7 +24,7 @@ MAX_FAMILY = 20_000  # cells in the table of the class, a column and its parents
 CELLS_PER_ROW = 4  # and the most of them for each training row
 MAX_SCREENING = 100_000_000  # rows times pairs of columns
 CANDIDATES = 2  # columns that are tried for each place among the parents
-TRIAL_STEPS = 8  # steps of EM to judge one of them
+TRIAL_ROUNDS = 2  # rounds of EM to judge one of them
 
 
 def rank(prior: Table, naive: Sequence[Table]) -> dict[int, float]:
@@ -110,8 +110,8 @@ def _worth(records: Records, limit: int, naive: Table, child: int, parents: list
     cost = _chance(_freedom(counts[None]), counts.sum())[0]
     if _gain(counts[None])[0] <= cost:  # undoing the noise would not bring it to light
         return 0
-    linked = family.recover(len(parents), TRIAL_STEPS).state
-    apart = family.recover(len(parents) - 1, TRIAL_STEPS).state
+    linked = family.recover(len(parents), TRIAL_ROUNDS)[0]
+    apart = family.recover(len(parents) - 1, TRIAL_ROUNDS)[0]
     gain = family.counted.expect(linked)[1] - family.counted.expect(apart)[1]
     return round(dependence(linked) * (1 - cost / gain), DIGITS) if gain > cost else 0
 

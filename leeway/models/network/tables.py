@@ -11,12 +11,10 @@ import numpy as np
 from leeway.channel import normalize
 from leeway.data.types import Table
 from leeway.models.network.records import CLASS, Records, likelihoods
-from leeway.solvers.em import Climb, climb
+from leeway.solvers import em
 
 SMOOTHING = 5.0  # pseudo-counts that pull each row of a table towards that with a parent fewer
 PRESENCE = 0.1  # pseudo-counts for each combination of parents, since EM never leaves a zero
-TOLERANCE = 0.1  # nats: EM has converged when a step gains less than this,
-ROW_TOLERANCE = 1e-4  # plus this for each row
 TINY = 1e-100  # stands in for a probability of zero
 DIGITS = 9  # scores that agree this far are tied, whatever the processor
 MERGED_SIZE = 64  # neighbouring axes are treated as one, up to this many cells
@@ -75,27 +73,26 @@ class Family:
         linear = push(complete, [channel.inverse.matrix for channel in channels])  # Eq. 5
         self.start = np.maximum(linear, 0).reshape(complete.shape)
 
-    def recover(self, used: int, max_iter: int) -> Climb[Table]:
-        """Estimate P(class, parents, child) by EM; the child depends on ``used`` parents only."""
+    def recover(self, used: int, max_rounds: int | None = None) -> tuple[Table, bool]:
+        """Estimate P(class, parents, child) by EM; the child depends on ``used`` parents only.
+
+        Also return whether EM converged.
+        """
         centre = self.naive
         for fewer in range(used):
             centre = normalize(_pool(self.start, fewer) + SMOOTHING * centre)
         pseudo = SMOOTHING * centre + TINY
 
-        def maximize(expected: Table) -> tuple[Table, Table]:
+        def maximize(expected: Table) -> Table:
             child = _pool(expected, used) + pseudo
             parents = expected.sum(axis=-1, keepdims=True) + PRESENCE
-            return child / child.sum(axis=-1, keepdims=True), parents / parents.sum()
+            return child / child.sum(axis=-1, keepdims=True) * (parents / parents.sum())
 
-        def step(state: tuple[Table, Table]) -> tuple[float, tuple[Table, Table]]:
-            child, parents = state
-            expected, likelihood = self.counted.expect(child * parents)
-            log_prior = (pseudo * np.log(child)).sum() + PRESENCE * np.log(parents).sum()
-            return likelihood + log_prior, maximize(expected)
+        def step(expected: Table) -> Table:
+            return self.counted.expect(maximize(expected))[0]
 
-        tolerance = TOLERANCE + ROW_TOLERANCE * self.counted.counts.sum()
-        found = climb(step, maximize(self.start), max_iter, tolerance)
-        return Climb(np.multiply(*found.state), found.objective, found.converged)
+        found = em.run(step, self.start, max_rounds=max_rounds)
+        return maximize(found.counts), found.converged
 
 
 def _pool(table: Table, used: int) -> Table:

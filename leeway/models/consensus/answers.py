@@ -1,0 +1,148 @@
+"""A long table of answers, as the distinct patterns that its items show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from leeway.channel import normalize
+from leeway.data.columns import Column, read_columns, read_counts
+from leeway.data.counts import MAX_CELLS, check_classes
+from leeway.data.types import Codes, ColumnLike, Mask, Table
+from leeway.errors import listing
+
+MAX_PROBABILITIES = 40_000_000
+"""Items times classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """``marks`` counts answers, with a row for each pattern and a column for each (answer, rater).
+
+    Each item has a ``pattern``, which stands for ``weights`` answered items. ``known`` is a
+    pattern's true class, or -1. Arrays over classes and patterns have the classes first, since
+    NumPy reduces a short axis faster there.
+    """
+
+    items: pd.Index
+    raters: pd.Index
+    classes: pd.Index
+    marks: sparse.csr_array
+    pattern: Codes
+    weights: Table
+    known: Codes
+
+    @classmethod
+    def read(
+        cls,
+        item: ColumnLike,
+        rater: ColumnLike,
+        answer: ColumnLike,
+        known: object,
+        counts: ColumnLike | None,
+    ) -> Self:
+        """Check and code the arguments of `consensus`."""
+        cells = read_columns(item=item, rater=rater, answer=answer, counts=counts)
+        items, answers = Column.of("item", cells["item"]), Column.of("answer", cells["answer"])
+        if known is not None:
+            truths = _read_known(known)
+            items, answers = items.joined(truths.index), answers.joined(truths)
+        size = len(cells["item"])
+        given = np.flatnonzero(answers.codes[:size] >= 0)
+        if not len(given):
+            raise ValueError("Every answer is missing.")
+        raters = Column.of("rater", cells["rater"][given])
+        _check(items, raters, answers, given)
+
+        places = items.codes[given], answers.codes[given] * len(raters.values) + raters.codes
+        shape = len(items.values), len(answers.values) * len(raters.values)
+        marks = sparse.csr_array((np.ones(len(given), np.int64), places), shape)
+        truth = np.full(shape[0], -1)
+        truth[items.codes[size:]] = answers.codes[size:]
+        times = 1 if counts is None else read_counts(cells["counts"])[given]
+        weights = np.zeros(shape[0])
+        weights[places[0]] = times
+        if (weights[places[0]] != times).any() or not weights.any():
+            raise ValueError("counts must be the same in all the rows of an item, and not all 0.")
+
+        hashes = marks @ np.random.default_rng(0).integers(2**63, size=shape[1]) + truth
+        pattern, distinct = pd.factorize(hashes)
+        example = np.empty(len(distinct), np.intp)
+        example[pattern] = np.arange(len(pattern))
+        names = items.values.rename("item"), raters.values, answers.values.rename("class")
+        marks = marks[example].astype(float)
+        return cls(
+            *names, marks, pattern, np.bincount(pattern, weights).astype(float), truth[example]
+        )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The shape of the raters' tables: true class, answer, rater."""
+        return len(self.classes), len(self.classes), len(self.raters)
+
+    @cached_property
+    def sizes(self) -> Table:
+        """The number of answers in each pattern."""
+        return self.marks.sum(axis=1)
+
+    @cached_property
+    def given(self) -> Table:
+        """How often each answer was given by each rater."""
+        return (self.weights @ self.marks).reshape(self.shape[1:])
+
+    @cached_property
+    def rules(self) -> Mask:
+        """Mark the raters who give one answer only, and too often for that to be luck."""
+        luck = np.log(normalize(self.given.sum(axis=1) + 1)) @ self.given
+        return (np.count_nonzero(self.given, axis=0) == 1) & (luck < np.log(0.01 / len(luck)))
+
+    @cached_property
+    def by_rules_alone(self) -> float:
+        """The number of items that only rules answered."""
+        return self.weights @ (self.marks @ np.tile(~self.rules, len(self.classes)) == 0)
+
+    @cached_property
+    def voice(self) -> Table:
+        """Each rater's weight in a vote. A rule that always fires has none."""
+        return (1 - self.rules * self.given.sum(axis=0) / self.weights.sum()).clip(0)
+
+    def votes(self) -> Table:
+        """Return each pattern's answers as shares, or its known class."""
+        ballots = np.kron(np.eye(len(self.classes)), self.voice[:, None] + 1e-9)
+        return self.with_known(normalize(self.marks @ ballots).T)
+
+    def with_known(self, proba: Table) -> Table:
+        """Make the known classes certain, in place."""
+        known = np.flatnonzero(self.known >= 0)
+        proba[:, known] = np.eye(len(proba))[:, self.known[known]]
+        return proba
+
+
+def _read_known(known: object) -> pd.Series:
+    if not isinstance(known, Mapping | pd.Series):
+        raise TypeError(f"known must map items to their classes, got a {type(known).__name__}.")
+    truths = known if isinstance(known, pd.Series) else pd.Series(dict(known), dtype=object)
+    truths = truths[truths.notna() & (truths != "") & truths.index.notna()]
+    if not truths.index.is_unique and (truths.groupby(level=0).nunique() > 1).any():
+        raise ValueError("known gives more than one class for the same item.")
+    return truths
+
+
+def _check(items: Column, raters: Column, answers: Column, given: Codes) -> None:
+    for name, codes in [("item", items.codes[given]), ("rater", raters.codes)]:
+        if rows := given[codes < 0].tolist():
+            raise ValueError(
+                f"The answer in row {listing(rows)} has no {name}. Fill in or drop it."
+            )
+    check_classes(answers.values.tolist(), "answer")
+    n_items, n_raters, n_classes = len(items.values), len(raters.values), len(answers.values)
+    if n_raters * n_classes**2 > MAX_CELLS or n_items * n_classes > MAX_PROBABILITIES:
+        raise ValueError(
+            f"{n_items:,} items, {n_raters:,} raters and {n_classes:,} classes exceed the limit: "
+            f"{MAX_PROBABILITIES:,} items times classes, and {MAX_CELLS:,} entries in the raters' "
+            "matrices. Are the columns item, rater and answer, in that order?"
+        )
