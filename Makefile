@@ -21,7 +21,7 @@ bench: .venv/installed
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command "make lock" --extra book --extra dask --extra survey --extra test \
+		--custom-compile-command "make lock" --extra book --extra dask --extra test \
 		pyproject.toml --output-file requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/uv

@@ -6,6 +6,7 @@ dependencies:
   - scipy>=1.13
   - pandas>=2.2
   - scikit-learn>=1.6
+  - formulaic>=1.1
   - matplotlib-base>=3.9
   - seaborn-base>=0.13
   - sympy>=1.13
@@ -15,4 +16,4 @@ dependencies:
   - papermill>=2.6
   - pip
   - pip:
-      - --editable .[book,dask,survey,test]
+      - --editable .[book,dask,test]

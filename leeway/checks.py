@@ -23,7 +23,6 @@ EQUATIONS: tuple[int | str, ...] = (*range(1, 16), "opt-3.1", *range(16, 34), "o
 EQUATIONS += tuple(range(34, 39))
 
 _NO_VERDICT = "No verdict is given at these settings. Its words describe the book's own run."
-_WHICH_PARTS = "No verdict is given until `fails` names the parts that are expected to fail."
 
 
 class CheckError(AssertionError):
@@ -99,20 +98,17 @@ def claim(
         False if this run's settings are not those the claim is about; nothing is asserted.
     fails : collection of str
         With "partly", the parts that the prose says fail. Any other pattern raises `CheckError`.
-        Without it, "partly" says too little to be checked, and no verdict is recorded.
     """
     body = f"**Claim ({where}).** {statement}\n\n**Measured.** {measured}\n\n"
     if not _applies(applies):
         return _show(body + _NO_VERDICT, kind="unjudged")
     _refuse_nan(measured)
     tests = _tests(holds)
-    if expect == "partly" and not fails and len(set().union(*tests.values())) > 1:
-        return _show(body + _WHICH_PARTS, kind="unjudged")
     parts = {name: all(truths) for name, truths in tests.items()}
     verdict, failed = _verdict(parts.values()), [name for name in parts if not parts[name]]
     if verdict != expect:
         raise CheckError(f"{where}: {statement} Expected {expect!r}, found {verdict!r}. {measured}")
-    if fails and set(fails) != set(failed):
+    if expect == "partly" and set(fails) != set(failed):
         raise CheckError(f"{where}: {statement} Expected {fails} to fail, not {failed}. {measured}")
     marks = _marks(parts)
     record = {"where": where, "statement": statement, "measured": measured, "verdict": verdict}

@@ -2,9 +2,8 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from numbers import Real
-from types import FrameType
 
 
 class LeewayWarning(UserWarning):
@@ -23,20 +22,11 @@ class UnconvergedWarning(LeewayWarning):
     """A solver stopped at its iteration limit."""
 
 
-def callers() -> Iterator[tuple[str, FrameType]]:
-    """Yield the frames of the call stack from the inside out, each with its module's name."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        yield frame.f_globals.get("__name__", ""), frame
-
-
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the line that called into leeway."""
-    level = 1
-    for module, _ in callers():
-        if not module.startswith("leeway."):
-            break
-        level += 1
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("leeway."):
+        level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 
 from leeway.channel import Channel, normalize
 from leeway.data.counts import count
-from leeway.data.types import ColumnLike, TableLike, Value
+from leeway.data.types import ColumnLike, TableLike, Value, Weighting
 from leeway.errors import UnconvergedWarning, warn
 from leeway.models.base import NoisyClassifier
 from leeway.models.naive_bayes import LeewayClassifier
@@ -63,7 +63,7 @@ class HiddenVariableEM(NoisyClassifier):
 
     Parameters
     ----------
-    feature_noise, test_noise
+    feature_noise, test_noise, weights
         As in `leeway.LeewayClassifier`.
     learn_noise : bool
         If true, EM ignores ``feature_noise`` and learns the noise too, from a random start.
@@ -79,7 +79,6 @@ class HiddenVariableEM(NoisyClassifier):
     """
 
     label_noise = categories = None
-    weights = "auto"
 
     def __init__(
         self,
@@ -89,6 +88,7 @@ class HiddenVariableEM(NoisyClassifier):
         max_iter: int = 10_000,
         tolerance: float = 0.01,
         random_state: int | None = None,
+        weights: Weighting = "auto",
     ) -> None:
         self.feature_noise = feature_noise
         self.test_noise = test_noise
@@ -96,6 +96,7 @@ class HiddenVariableEM(NoisyClassifier):
         self.max_iter = max_iter
         self.tolerance = tolerance
         self.random_state = random_state
+        self.weights = weights
 
     def fit(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
         """Run EM on the recorded rows."""

@@ -72,7 +72,7 @@ def corrected_accuracy(
         return Estimate(np.nan, 0.0, 1.0)
     scores = channel.inverse.matrix  # scores[c, c'] is unbiased for "the true class is c"
     estimate = float(np.clip((scores * table).sum() / table.sum(), 0, 1))
-    squares = _confusion(counts.squares or counts, domain.values)
+    squares = _confusion(counts.power(2), domain.values)
     extra = _audit_variance(channel, table)
     [lower], [upper] = mean_interval(
         scores.reshape(1, -1), table.ravel(), level, squares.ravel(), extra

@@ -50,7 +50,7 @@ classes, counts = ["first", "first", "second", "second"], [56, 44, 47, 53]
 
 
 def yes(**settings):
-    model = LeewayClassifier(feature_noise=0.45, **settings)
+    model = LeewayClassifier(feature_noise=0.45, weights="counts", **settings)
     return model.fit(answers, classes, counts).conditional("answer")["yes"]
 
 

@@ -40,7 +40,8 @@ standard = at_book_settings("error_bars", globals())
 
 # %%
 answers = pd.DataFrame({"answer": ["yes", "no"]})
-model = LeewayClassifier(feature_noise=0.2).fit(answers, ["all", "all"], [680, 320])
+model = LeewayClassifier(feature_noise=0.2, weights="counts")
+model.fit(answers, ["all", "all"], [680, 320])
 limits = [side.loc["all", "yes"] for side in model.interval("answer", level)]
 
 radius = uncertainty.z_score(level) * np.sqrt(0.68 * 0.32 / 1000) / 0.6
@@ -54,11 +55,10 @@ checks.identity(
 # %% [markdown] tags=["any-run"]
 # ## Sampling weights
 #
-# Those weights, 680 and 320, were whole numbers, so the library took them for counts of rows. It takes
-# any others for *sampling weights*, as in a survey where one respondent stands for more people than
-# another. (`weights="counts"` or `"sampling"` says which outright.) Their scale changes nothing, but
-# their spread costs precision: weights $w$ are worth $(\sum w)^2 / \sum w^2$ rows. Strata and clusters
-# are not allowed for. Here are the same answers, with every other one weighing five times as much.
+# Those weights, 680 and 320, were counts of rows, and we said so. Fractions are *sampling weights*,
+# as in a survey where one respondent stands for more people than another. Their scale changes nothing,
+# but their spread costs precision: weights $w$ are worth $(\sum w)^2 / \sum w^2$ rows. For strata and
+# clusters, use [`survey.prevalence`](survey.ipynb). Here are the same answers, with every other one weighing five times as much.
 
 # %%
 people, w = answers.loc[[0] * 680 + [1] * 320], np.tile([0.5, 2.5], 500)
@@ -138,7 +138,7 @@ classes, values = np.indices(conditional.shape).reshape(2, -1)
 def trial(features, labels, told=None):
     image = labels.matrix(3) * prior @ conditional @ features.matrix(4, 0).T
     counts = generator.multinomial(rows, image.ravel())
-    model = LeewayClassifier(told or features, labels, categories=[range(4)])
+    model = LeewayClassifier(told or features, labels, categories=[range(4)], weights="counts")
     model.fit(values[:, None], classes, counts)
     low, high, least, most = map(np.asarray, model.interval(0, level) + model.prior_interval(level))
     return {

@@ -40,7 +40,7 @@ standard = at_book_settings("fig6_test_sweep", globals())
 # %%
 log = pd.DataFrame({"lamp": ["green", "amber", "red"] * 2, "state": ["fine"] * 3 + ["faulty"] * 3})
 times = [66, 17, 17, 17, 24, 59]
-model = LeewayClassifier(feature_noise=0.2, method="paper", alpha=0)
+model = LeewayClassifier(feature_noise=0.2, method="paper", alpha=0, weights="counts")
 model.fit(log[["lamp"]], log["state"], sample_weight=times)
 table(model.conditional("lamp").rename_axis(index="state", columns=None), digits=2)
 

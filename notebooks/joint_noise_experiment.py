@@ -76,7 +76,7 @@ noise takes roughly {left["features"] ** -2:.0f} times the rows, and for both
 
 # %%
 def share_of_yes(counts, method):
-    fitted = LeewayClassifier(feature_noise=0.3, label_noise=0.3, method=method, alpha=0)
+    fitted = LeewayClassifier(0.3, label_noise=0.3, method=method, alpha=0, weights="counts")
     fitted.fit([["yes"], ["no"]] * 2, ["a", "a", "b", "b"], sample_weight=counts)
     return fitted.conditional(0)["yes"].add_prefix("P(yes | ").add_suffix(")")
 

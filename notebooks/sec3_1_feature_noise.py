@@ -113,7 +113,8 @@ checks.equation((2, 3), how, by_formula, recorded)
 
 # %%
 X, y, weight = world.data("fever'", "illness")
-model = LeewayClassifier(noise.Matrix(thermometer), method="paper", alpha=0).fit(X, y, weight)
+mistakes = noise.Matrix(pd.DataFrame(thermometer, fevers, fevers))
+model = LeewayClassifier(mistakes, method="paper", alpha=0).fit(X, y, weight)
 recovered = model.conditional("fever'")
 table(pd.concat({"recorded": recorded, "recovered": recovered}, axis=1, names=[None, None]), 2)
 

@@ -138,7 +138,8 @@ checks.equation((17, 18), how, blend @ truth.to_numpy(), recorded)
 
 # %%
 endless = world.data("fever", "illness'")
-model = LeewayClassifier(label_noise=noise.Compatibility(blend), method="paper", alpha=0)
+piles = noise.Compatibility(pd.DataFrame(blend, illnesses, illnesses))
+model = LeewayClassifier(label_noise=piles, method="paper", alpha=0)
 recovered = model.fit(*endless).conditional("fever")
 how = "solving the system returns the true table, with asymmetric flips and unequal priors"
 checks.equation((19, 20), how, recovered, truth)
@@ -159,7 +160,8 @@ table(pd.concat({"recorded": recorded, "recovered": recovered}, axis=1, names=[N
 # The library does this whenever `label_noise` describes flips.
 
 # %%
-model = LeewayClassifier(label_noise=noise.Matrix(flips), method="paper", alpha=0).fit(*endless)
+doctor = noise.Matrix(pd.DataFrame(flips, illnesses, illnesses))
+model = LeewayClassifier(label_noise=doctor, method="paper", alpha=0).fit(*endless)
 how = "given only the flip matrix, the library recovers the prior and then the true table"
 found = np.vstack([model.class_prior_, model.conditional("fever")])
 checks.equation(20, how, found, np.vstack([prior, truth]))
@@ -663,10 +665,11 @@ def optimizer(matrix):
     ).x.reshape(3, 3)
 
 
-diagnoses = pd.Categorical(np.repeat(illnesses, 3), illnesses)
-cells = np.tile([[0], [1], [2]], (3, 1)), diagnoses, counts.to_numpy().ravel()
+cells = np.tile([[0], [1], [2]], (3, 1)), np.repeat(range(3), 3), counts.to_numpy().ravel()
 optima = [
-    LeewayClassifier(label_noise=noise.Compatibility(matrix), method="paper", alpha=0)
+    LeewayClassifier(
+        label_noise=noise.Compatibility(matrix), method="paper", alpha=0, weights="counts"
+    )
     .fit(*cells)
     .conditional(0)
     .to_numpy()

@@ -43,6 +43,9 @@ standard = at_book_settings("sec3_3_joint_noise", globals())
 thermometer = np.array([[0.9, 0.3, 0.1], [0.1, 0.6, 0.3], [0.0, 0.1, 0.6]])
 flips = np.array([[0.8, 0.1, 0.0], [0.1, 0.7, 0.2], [0.1, 0.2, 0.8]])
 world = clinic().record("fever", thermometer).record("illness", flips)
+illnesses, fevers = world.p("fever", given="illness").axes
+misread = noise.Matrix(pd.DataFrame(thermometer, fevers, fevers))
+misdiagnosed = noise.Matrix(pd.DataFrame(flips, illnesses, illnesses))
 
 # %%
 truth = world.p("fever", given="illness")
@@ -75,7 +78,7 @@ shows only {recorded.loc["flu", "high"]:.0%}. That last figure is all that we ge
 
 # %%
 endless = world.data("fever'", "illness'")
-first = LeewayClassifier(noise.Matrix(thermometer), method="paper", alpha=0).fit(*endless)
+first = LeewayClassifier(misread, method="paper", alpha=0).fit(*endless)
 how = "correcting the features alone gives $P(X \\mid C')$ of a full joint distribution"
 checks.equation(34, how, first.conditional("fever'"), halfway)
 
@@ -106,7 +109,7 @@ checks.erratum(
 # both kinds of noise, the library takes the two steps in turn.
 
 # %%
-both = LeewayClassifier(noise.Matrix(thermometer), noise.Matrix(flips), method="paper", alpha=0)
+both = LeewayClassifier(misread, misdiagnosed, method="paper", alpha=0)
 recovered = both.fit(*endless).conditional("fever'")
 how = "the second step leads from there to the true $P(X \\mid C)$ of the joint distribution"
 checks.equation(35, how, recovered, truth)
@@ -216,8 +219,11 @@ show(
 # %% tags=["hide-input"]
 one, other = (tables[-1] for tables in routes[f"{counts.sum()} patients"].values())
 cells = np.tile([[0], [1], [2]], (3, 1)), np.repeat(range(3), 3), counts.ravel()
-both.set_params(label_noise=noise.Compatibility(blend)).fit(*cells)
-checks.identity('`method="paper"` corrects the features first', both.conditional(0), one, atol=1e-6)
+layers = noise.Matrix(thermometer), noise.Compatibility(blend)
+numbered = LeewayClassifier(*layers, method="paper", alpha=0, weights="counts").fit(*cells)
+checks.identity(
+    '`method="paper"` corrects the features first', numbered.conditional(0), one, atol=1e-6
+)
 explain(f"In the small archive, the two orders disagree by up to {np.abs(one - other).max():.2f}.")
 
 # %% [markdown] tags=["any-run"]

@@ -23,6 +23,7 @@ from leeway import LeewayClassifier, checks, noise
 from leeway.companion.page import explain, save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
+from leeway.experiments import next_class
 from leeway.joint import clinic
 
 standard = at_book_settings("sec4_2_tolerance", globals())
@@ -104,15 +105,14 @@ begin with.""")
 X, y = load_nursery()
 X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=1 / 3, random_state=seed)
 clean = LeewayClassifier(method="paper", test_noise=0).fit(X_train, y_train)
-sizes = {name: len(values) for name, values in clean.categories_.items()}
+values = clean.categories_
 
 
 def next_value(t):
-    shifts = {name: np.roll(np.eye(size), 1, axis=0) for name, size in sizes.items()}
-    return {name: noise.Matrix((1 - t) * np.eye(len(m)) + t * m) for name, m in shifts.items()}
+    return {name: next_class(values[name])(t) for name in X}
 
 
-kinds = {"Uniform": lambda t: dict.fromkeys(sizes, noise.Uniform(t)), "Next-value": next_value}
+kinds = {"Uniform": lambda t: dict.fromkeys(X, noise.Uniform(t)), "Next-value": next_value}
 
 # %% [markdown] tags=["any-run"]
 # Passing the tables through noise is just what `test_noise` does (Eq. {eq}`paper-16`). Set it, feed
@@ -166,11 +166,11 @@ show(
 
 # %% tags=["hide-input"]
 records, right = [], y_test.cat.codes.to_numpy()
-tables = {name: clean.conditional(name).to_numpy() for name in sizes}
+tables = {name: clean.conditional(name).to_numpy() for name in X}
 for kind, family in kinds.items():
     for level in np.arange(15) / 20:
         scores, models = log_posterior(family(level)), family(level)
-        moved = max(np.abs(models[n].channel(sizes[n])(p) - p).max() for n, p in tables.items())
+        moved = max(np.abs(models[n].channel(values[n])(p) - p).max() for n, p in tables.items())
         guess, confidence = scores.argmax(axis=1), np.exp(scores.max(axis=1)).mean()
         records.append(
             (kind, level, np.mean(guess == first), np.mean(guess == right), confidence, moved)

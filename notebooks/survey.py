@@ -6,8 +6,29 @@
 # yet the noise matrix is known exactly.
 #
 # This chapter, which is ours, runs such a survey on made-up students, so that every estimate can be
-# compared with the truth. **With the parameters below, the code shown is complete.** Paste it, and put
-# your own answers in place of ours.
+# compared with the truth.
+#
+# ## On your own file
+#
+# Put in your file, columns and design. Answers may be yes and no, or 1 and 0, and blanks are left out.
+#
+# ```python
+# import pandas as pd
+#
+# from leeway import noise, survey
+#
+# people = pd.read_csv("survey.csv")
+# design = noise.ForcedResponse({"yes": 1 / 6, "no": 1 / 6})
+# print(survey.prevalence(people["cheated"], design))
+# print(survey.regression("cheated ~ group + age", people, {"cheated": design}).coefficients)
+# ```
+#
+# Or get the shares in each group as [a report](your_data.ipynb), without writing code:
+#
+# ```bash
+# leeway run your_data -p data=survey.csv -p target=group \
+#     -p "feature_noise={cheated: forced_response(yes=1/6, no=1/6)}" --out cheating
+# ```
 
 # %% tags=["parameters"]
 forced_yes: float = 0.1667  # The chance of being told to say yes [0.01, 0.25]
@@ -18,8 +39,6 @@ seed: int = 0  # Seed for the fieldwork [0, 1000000]
 # %%
 import numpy as np
 import pandas as pd
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
 from scipy.special import expit
 
 from leeway import noise, planning, survey
@@ -82,7 +101,7 @@ people["answer"] = noise.corrupt(cheated, design, generator)
 # ## How many?
 #
 # `prevalence` solves Eq. {eq}`paper-5` for the true shares, and gives each a 95% interval. For a
-# weighted sample add `weights=`, and for a table of totals `counts=`.
+# table of totals add `counts=`, and for a complex sample `weights=`, `strata=` and `clusters=`.
 
 # %%
 shares = survey.prevalence(people["answer"], design)
@@ -140,42 +159,60 @@ say {raw["yes"] / raw["no"]:.2f}, and the truth is {real["yes"] / real["no"]:.2f
 # %% [markdown] tags=["any-run"]
 # ## Which covariates matter?
 #
-# `link` puts the design inside a logistic regression, so that formulas, summaries and robust errors all
-# come from statsmodels. Give it the answer as the numbers 1 and 0.
+# `regression` is logistic regression of the true answer. It adds up the two ways in which each recorded
+# answer can have come about, which is Eq. {eq}`paper-5` for every row.
 
 # %%
-people["said_yes"] = (people["answer"] == "yes").astype(int)
-family = sm.families.Binomial(survey.link(design))
-fit = smf.glm("said_yes ~ job + I(age - 24)", people, family=family).fit()
+fit = survey.regression("answer ~ job + I(age - 24)", people, noise={"answer": design})
 
 # %% tags=["hide-input"]
-plain = smf.glm("said_yes ~ job + I(age - 24)", people, family=sm.families.Binomial()).fit()
-slopes = fit.conf_int().set_axis(["lower", "upper"], axis=1)
-slopes.insert(0, "estimate", fit.params)
-slopes = slopes.assign(truth=[-1.2, 1.0, -0.1], **{"ignoring the noise": plain.params})
+plain = survey.regression("answer ~ job + I(age - 24)", people).coefficients["estimate"]
+slopes = fit.coefficients[["estimate", "lower", "upper"]]
+slopes = slopes.assign(truth=[-1.2, 1.0, -0.1], **{"ignoring the noise": plain})
 table(slopes.rename_axis("log odds"), digits=2)
 checks.finding(
     "Every interval holds its true coefficient. A regression that ignores the noise misses the effect "
-    f"of a job by {1 - plain.params.iloc[1]:.0%}.",
-    holds=[*slopes["truth"].between(slopes["lower"], slopes["upper"]), plain.params.iloc[1] < 0.8],
+    f"of a job by {1 - plain.iloc[1]:.0%}.",
+    holds=[*slopes["truth"].between(slopes["lower"], slopes["upper"]), plain.iloc[1] < 0.8],
     applies=standard,
 )
 
 # %% [markdown] tags=["any-run"]
-# `fit.predict` gives the chance of *saying* yes. For the chance of having cheated, go through the log odds:
+# `predict` gives the chance of having cheated, here for two students of 20:
 
 # %%
-student = pd.DataFrame({"job": ["no", "yes"], "age": 20})
-student.assign(cheated=expit(fit.predict(student, which="linear"))).round(2)
+students = pd.DataFrame({"job": ["no", "yes"], "age": 20})
+students.join(fit.predict(students)).round(2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ```{warning}
-# A regression needs a share that stands clear of the noise. If the interval from `prevalence` reaches 0
-# or 1, statsmodels' intervals are too narrow, and the fit may fail: look at `fit.converged`.
-#
-# Everything here assumes that people obey the die, and were sampled one by one, not in clusters.
+# Everything here assumes that people obey the die. If too few say yes for that to be true, leeway
+# warns you. If only some disobey, no analysis can tell.
 # ```
 #
+# ## Whole seminars at a time
+#
+# Surveys often draw clusters, such as schools or villages, whose members resemble each other. Here
+# we ask 40 seminars of 50 students, and cheating is far more common in some than in others.
+
+# %%
+seminar = np.repeat(range(40), 50)
+cheats = generator.random(2000) < generator.beta(1.5, 3.5, 40)[seminar]
+said_yes = noise.corrupt(cheats, design, generator)
+clustered = survey.prevalence(said_yes, design, clusters=seminar).loc[True]
+
+# %% tags=["hide-input"]
+one_by_one = survey.prevalence(said_yes, design).loc[True]
+both = pd.DataFrame({"with clusters=": clustered, "as if drawn one by one": one_by_one}).T
+table(both)
+wide, narrow = both["upper"] - both["lower"]
+checks.finding(
+    f"The estimate is the same, but the honest interval is {wide / narrow:.1f} times as wide.",
+    holds=[np.ptp(both["estimate"]) < 1e-9, wide > 1.3 * narrow],
+    applies=standard,
+)
+
+# %% [markdown]
 # ## Do the intervals keep their promise?
 #
 # We go through the numbers of yeses that a survey could get, and add up the chances of those whose

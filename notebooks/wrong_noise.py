@@ -47,7 +47,9 @@ standard = at_book_settings("wrong_noise", globals())
 # %%
 answers, declared = pd.DataFrame({"answer": ["yes", "no"]}), np.array([0, 0.1, 0.2, 0.3, 0.8])
 fits = [
-    LeewayClassifier(t, method="paper", alpha=0).fit(answers, ["all"] * 2, [68, 32])
+    LeewayClassifier(t, method="paper", alpha=0, weights="counts").fit(
+        answers, ["all"] * 2, [68, 32]
+    )
     for t in declared
 ]
 found = [fit.conditional("answer").loc["all", "yes"] for fit in fits]
@@ -72,8 +74,9 @@ checks.identity("these follow the formula.", found, 0.5 + 0.6 / (1 - 2 * declare
 # %%
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
-    LeewayClassifier(0.2).fit(answers, ["all"] * 2, [17, 83])  # below the floor, by luck
-    LeewayClassifier(0.2).fit(answers, ["all"] * 2, [100, 900])  # too far below for luck
+    model = LeewayClassifier(0.2, weights="counts")
+    model.fit(answers, ["all"] * 2, [17, 83])  # below the floor, by luck
+    model.fit(answers, ["all"] * 2, [100, 900])  # too far below for luck
 
 checks.identity("only one of the two fits warns.", len(caught), 1)
 explain(f"> {text(caught[0].message)}")

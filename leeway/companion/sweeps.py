@@ -48,14 +48,6 @@ def describe(results: pd.DataFrame, data: str, bands: bool = True) -> str:
     return f"Data: {source}; {marks}."
 
 
-def caption(
-    finding: str, results: pd.DataFrame, data: str, applies: bool, bands: bool = True
-) -> str:
-    """Describe a figure of a sweep, after the ``finding`` if it applies to this run."""
-    description = describe(results, data, bands)
-    return f"**{finding}** {description}" if applies else description
-
-
 def rounded(numbers: Numbers) -> Numbers:
     """Round as the tables do, so that a difference in the prose is the one that a reader finds."""
     return numbers.round(9).round(3)  # the first keeps residue from deciding an exact half

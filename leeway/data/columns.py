@@ -1,19 +1,15 @@
-"""Columns that a function takes side by side: pairing their rows, and coding their values."""
-
-from collections.abc import Hashable
-from typing import NamedTuple
+"""Columns that a function takes side by side, whose rows pair by position."""
 
 import numpy as np
 import pandas as pd
 
-from leeway.data.codes import as_numbers, factorize
+from leeway.data.codes import as_numbers
 from leeway.data.rows import read_column
-from leeway.data.types import Cells, Codes, ColumnLike, Table
-from leeway.data.values import check_types, sort_classes
+from leeway.data.types import Cells, ColumnLike, Table
 
 
 def read_columns(**columns: ColumnLike | None) -> dict[str, Cells]:
-    """Read those that are given. Rows pair by position, so Series must have the same index."""
+    """Read those that are given. Series must have the same index."""
     first = next(iter(columns))
     if columns[first] is None:
         raise ValueError(f"{first} must hold one entry per row, but is None.")
@@ -55,29 +51,3 @@ def read_counts(cells: Cells) -> Table:
             "sampling weights as weights=; shares need multiplying by the number of people."
         )
     return whole
-
-
-class Column(NamedTuple):
-    """Row ``i`` holds ``values[codes[i]]``, or is missing if its code is -1."""
-
-    codes: Codes
-    values: pd.Index
-
-    @classmethod
-    def of(cls, name: Hashable, cells: Cells) -> "Column":
-        """Code a column over the values that it holds, sorted as scikit-learn sorts classes."""
-        coded = factorize(cells, name)
-        levels = coded.look_up(np.arange(len(coded.levels)))
-        used = np.flatnonzero(np.bincount(levels))
-        index = {coded.levels[k]: k for k in used.tolist() if coded.levels[k] is not None}
-        check_types(index)
-        values = sort_classes(index)
-        positions = np.full(len(coded.levels), -1)
-        positions[[index[value] for value in values]] = np.arange(len(values))
-        return cls(positions[levels], pd.Index(values, tupleize_cols=False))
-
-    def joined(self, more: pd.Series | pd.Index) -> "Column":
-        """Add rows, which may bring new values."""
-        both = Column.of(more.name, np.append(self.values.astype(object), more.astype(object)))
-        own = np.append(both.codes[: len(self.values)], -1)[self.codes]
-        return Column(np.append(own, both.codes[len(self.values) :]), both.values)

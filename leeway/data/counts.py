@@ -1,8 +1,8 @@
 """Rows to count tables. Rows are read once; counts add up across batches and machines."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from typing import NamedTuple, get_args
 
@@ -11,37 +11,53 @@ import pandas as pd
 
 from leeway.data import binning
 from leeway.data.codes import BLOCK, Coded, as_numbers, blocks, combine, factorize, group
-from leeway.data.rows import Header, Rows, has_declared_order
+from leeway.data.rows import Header, Rows
 from leeway.data.tally import Tally
-from leeway.data.types import Cells, Mask, Table, Value, Weighting
+from leeway.data.types import Cells, Codes, Mask, Table, Value, Weighting
 from leeway.data.values import MAX_VALUES, are_numbers, in_order
 from leeway.errors import listing
 
 MAX_CELLS = 8_000_000
 """The most cells in all the count tables together: classes times values."""
 
+POWERS = (1, 2, 0)
+"""Intervals need each cell's sum of weights, of their squares, and of its rows."""
+
+MOST_COUNT = 10
+"""Whole weights that average more than this could be counts or survey weights."""
+
 
 @dataclass(frozen=True)
 class Counts:
     """All that naive Bayes needs of a data set. Table rows follow ``labels.values``.
 
-    With weights, ``squares`` holds the same sums of their squares, and ``whole`` says whether
-    every weight was a whole number. ``exclusive`` is as from `never_together`, and is the sign
-    of one-hot columns.
+    With weights, ``powers`` holds the same sums of their other `POWERS`, and ``whole`` says whether
+    every weight was a whole number.
     """
 
     header: Header
     labels: Tally
     columns: list[Tally]
     unlabelled: float = 0.0
-    squares: "Counts | None" = None
+    powers: dict[int, "Counts"] = field(default_factory=dict)
     whole: bool = True
-    exclusive: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, add_up: Callable[[Table | None], "Counts"], weights: Table | None) -> "Counts":
+        """Apply a way of counting to each power of the weights."""
+        if weights is None:
+            return add_up(None)
+        powers = {2: add_up(weights**2), 0: add_up(np.sign(weights))}
+        return replace(add_up(weights), powers=powers, whole=not (weights % 1).any())
 
     @property
     def totals(self) -> Table:
         """The weight of each class."""
         return self.labels.table[0]
+
+    def power(self, power: int) -> "Counts":
+        """Return the sums of this power of the weights. Without weights, all are the same."""
+        return self.powers.get(power, self)
 
     def for_classes(self, classes: list[Value]) -> "Counts":
         """Reorder the classes, adding empty ones."""
@@ -52,19 +68,16 @@ class Counts:
             for tally in self.columns
         ]
         labels = replace(self.labels, values=classes, table=self.labels.on(classes))
-        squares = self.squares and self.squares.for_classes(classes)
-        return replace(self, labels=labels, columns=columns, squares=squares)
+        powers = {power: sums.for_classes(classes) for power, sums in self.powers.items()}
+        return replace(self, labels=labels, columns=columns, powers=powers)
 
     def __add__(self, other: "Counts") -> "Counts":
         labels = self.labels + other.labels
         mine, theirs = self.for_classes(labels.values), other.for_classes(labels.values)
         columns = [a + b for a, b in zip(mine.columns, theirs.columns, strict=True)]
-        squares = None
-        if self.squares or other.squares:  # a weight of one is its own square
-            squares = (self.squares or self) + (other.squares or other)
+        powers = {p: self.power(p) + other.power(p) for p in self.powers | other.powers}
         unlabelled, whole = self.unlabelled + other.unlabelled, self.whole and other.whole
-        exclusive = self.exclusive & other.exclusive
-        return Counts(self.header, labels, columns, unlabelled, squares, whole, exclusive)
+        return Counts(self.header, labels, columns, unlabelled, powers, whole)
 
     def row_scale(self, weights: Weighting) -> float | None:
         """Return the rows that one unit of sampling weight is worth, or None for counts.
@@ -75,18 +88,25 @@ class Counts:
         if weights not in get_args(Weighting):
             choices = listing(get_args(Weighting))
             raise ValueError(f"weights must be one of {choices}, got {weights!r}.")
-        if not self.totals.any():
+        total, squares, rows = (self.power(power).totals.sum() for power in POWERS)
+        if not total:
             raise ValueError("No row has both a label and a sample weight above zero.")
-        if self.squares is None or weights == "counts" or (weights == "auto" and self.whole):
+        if weights == "auto" and self.whole and total > MOST_COUNT * rows:
+            raise ValueError(
+                f"sample_weight holds whole numbers that average {total / rows:,.0f}. Say which: "
+                'weights="counts" if each row occurred so many times, or weights="sampling" for '
+                "survey weights. It goes beside the noise, as in LeewayClassifier(weights=...)."
+            )
+        if not self.powers or weights == "counts" or (weights == "auto" and self.whole):
             return None
-        return float(self.totals.sum() / self.squares.totals.sum())
+        return float(total / squares)
 
     def effective(self, weights: Weighting) -> "Counts":
-        """Return the counts in units of rows. Only sampling weights keep their ``squares``."""
-        scale = self.row_scale(weights)
-        if scale is None or self.squares is None:
-            return replace(self, squares=None)
-        return replace(self._times(scale), squares=self.squares._times(scale**2))
+        """Return the counts in units of rows. Only sampling weights keep their ``powers``."""
+        if (scale := self.row_scale(weights)) is None:
+            return replace(self, powers={})
+        powers = {power: sums._times(scale**power) for power, sums in self.powers.items()}
+        return replace(self._times(scale), powers=powers)
 
     def _times(self, factor: float) -> "Counts":
         labels, *columns = [
@@ -95,29 +115,51 @@ class Counts:
         return replace(self, labels=labels, columns=columns, unlabelled=self.unlabelled * factor)
 
 
-class _Column(NamedTuple):
-    """A column ready to count: its codes, and what its `Tally` will say of the values."""
+class Column(NamedTuple):
+    """A column as codes. Every model, `survey` and `consensus` read their cells through it.
+
+    ``declared`` and ``dropped`` are as in its `Tally`.
+    """
 
     coded: Coded
-    declared: bool
-    ordered: bool
+    declared: bool = False
     dropped: int = 0
 
-    def tally(self, table: Table) -> tuple[Tally, list[int]]:
-        """Keep the levels that are values, in their order; also return their positions."""
+    @classmethod
+    def of(cls, name: Hashable, cells: Cells) -> "Column":
+        """Code a column of categories."""
+        return cls(factorize(cells, name), isinstance(cells, pd.Categorical))
+
+    def tally(self, table: Table | None = None) -> Tally:
+        """Keep the levels that are values, in their order. ``table`` counts the levels by class."""
         levels = self.coded.levels
+        table = cross([self.coded], len(self.coded.codes))[None] if table is None else table
         if isinstance(levels, range) and table.any(axis=0).all():  # the usual case for codes
-            return Tally(list(levels), table), list(range(len(levels)))
+            return Tally(list(levels), table)
         used = range(len(levels)) if self.declared else np.flatnonzero(table.any(axis=0)).tolist()
         index = {levels[position]: position for position in used if levels[position] is not None}
         values = list(index) if self.declared or isinstance(levels, range) else in_order(index)
-        kept = list(map(index.__getitem__, values))
-        return Tally(values, table.take(kept, axis=1), *self[1:]), kept
+        kept = table.take(list(map(index.__getitem__, values)), axis=1)
+        return Tally(values, kept, self.declared, self.dropped)
+
+    def held(self) -> list[Value]:
+        """Return the values that some row holds, in no order."""
+        used = np.flatnonzero(cross([self.coded], len(self.coded.codes))).tolist()
+        return [level for k in used if (level := self.coded.levels[k]) is not None]
+
+    def places(self, values: Sequence[Value]) -> Codes:
+        """Return the position of each level among ``values``, or -1."""
+        index = dict(zip(values, range(len(values))))
+        return np.array([index.get(level, -1) for level in self.coded.levels])
+
+    def codes(self, values: Sequence[Value]) -> Codes:
+        """Return the position of each row's cell among ``values``, or -1."""
+        return self.coded.look_up(self.places(values))
 
 
 def count(rows: Rows, labels: Cells, weights: Table | None = None) -> Counts:
     """Count every column against the labels, leaving out the rows that have none."""
-    classes = _categories(labels, "y")
+    classes = Column.of("y", labels)
     check_classes(classes.coded.levels, "y")
     counted = None  # the rows that may shape a measurement's grid
     if None in classes.coded.levels or weights is not None:
@@ -127,12 +169,7 @@ def count(rows: Rows, labels: Cells, weights: Table | None = None) -> Counts:
         for name, cells in zip(rows.header.names, rows.arrays, strict=True)
     ]
     check_size(len(classes.coded.levels), [len(column.coded.levels) for column in columns])
-    exclusive = never_together([column.coded for column in columns])
-    counts = replace(_add_up(rows, classes, columns, weights), exclusive=exclusive)
-    if weights is None:
-        return counts
-    squares = _add_up(rows, classes, columns, weights**2)
-    return replace(counts, squares=squares, whole=np.array_equal(weights, np.rint(weights)))
+    return Counts.of(partial(_add_up, rows, classes, columns), weights)
 
 
 def count_column(name: Hashable, cells: Cells, labels: Cells | None = None) -> Tally:
@@ -154,11 +191,6 @@ def cross(columns: Sequence[Coded], size: int, weights: Table | None = None) -> 
         share = None if weights is None else weights[rows]
         total += np.bincount(combine(columns, rows), share, len(total))
     return total.reshape(shape)
-
-
-def never_together(columns: Sequence[Coded]) -> frozenset[int]:
-    """Return the positions of the columns of 0 and 1 that are never 1 together with the next."""
-    return frozenset(j for j, pair in enumerate(pairwise(columns)) if _never_both_one(*pair))
 
 
 def check_size(n_classes: int, sizes: Sequence[int]) -> None:
@@ -188,39 +220,25 @@ def check_classes(levels: Sequence[Value], name: str) -> None:
         )
 
 
-def _add_up(rows: Rows, classes: _Column, columns: list[_Column], weights: Table | None) -> Counts:
+def _add_up(rows: Rows, classes: Column, columns: list[Column], weights: Table | None) -> Counts:
     """Count several small columns at a time, which takes fewer passes over the rows."""
     totals = cross([classes.coded], rows.size, weights)
-    labels, kept = classes.tally(totals[None])
+    labels = classes.tally(totals[None])
+    kept = np.argsort(classes.places(labels.values))[len(totals) - len(labels.values) :]
     coded, tallies = [column.coded for column in columns], []
     for run in group(coded, min(rows.size, BLOCK) // 4 // len(totals)):
         joint = cross([classes.coded, *coded[run.start : run.stop]], rows.size, weights)[kept]
         for j in run:  # peel the columns off one by one
-            tallies.append(columns[j].tally(joint.sum(axis=tuple(range(2, joint.ndim))))[0])
+            tallies.append(columns[j].tally(joint.sum(axis=tuple(range(2, joint.ndim)))))
             joint = joint.sum(axis=1)
     unlabelled = sum(n for n, level in zip(totals.tolist(), classes.coded.levels) if level is None)
     return Counts(rows.header, labels, tallies, float(unlabelled))
 
 
-def _never_both_one(first: Coded, second: Coded) -> bool:
-    if any(len(c.levels) > 3 or set(c.levels) - {None} != {0, 1} for c in (first, second)):
-        return False
-    first_one, second_one = (c.levels.index(1) + c.low for c in (first, second))
-    for rows in blocks(len(first.codes), BLOCK // 4):
-        if ((first.codes[rows] == first_one) & (second.codes[rows] == second_one)).any():
-            return False
-    return True
-
-
-def _categories(cells: Cells, name: Hashable) -> _Column:
-    declared = isinstance(cells, pd.Categorical)
-    return _Column(factorize(cells, name), declared, has_declared_order(cells))
-
-
-def _prepare(cells: Cells, name: Hashable, counted: Mask | None) -> _Column:
+def _prepare(cells: Cells, name: Hashable, counted: Mask | None) -> Column:
     """Code a column. Fractions, and more numbers than could be categories, go on their grid."""
     if cells.dtype.kind != "f":
-        column = _categories(cells, name)
+        column = Column.of(name, cells)
         if column.declared or not _needs_grid(column.coded.levels):
             check_values(len(column.coded.levels) - 1, name)
             return column
@@ -231,7 +249,7 @@ def _prepare(cells: Cells, name: Hashable, counted: Mask | None) -> _Column:
     grid, dropped = binning.grid(numbers[present if counted is None else present & counted])
     codes = pd.Index(grid).get_indexer(pd.Index(binning.snap(numbers, dropped)))
     values = grid.tolist() if dropped or (grid % 1).any() else list(map(int, grid.tolist()))
-    return _Column(Coded(codes.astype(np.int32), [None, *values], -1), False, False, dropped)
+    return Column(Coded(codes.astype(np.int32), [None, *values], -1), False, dropped)
 
 
 def _needs_grid(levels: Sequence[Value]) -> bool:

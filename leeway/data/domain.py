@@ -10,25 +10,31 @@ import pandas as pd
 from leeway.data import binning
 from leeway.data.codes import Coded, as_numbers, factorize
 from leeway.data.counts import check_values, count_column
-from leeway.data.measurements import check_categories, is_measurement, is_presence
+from leeway.data.measurements import check_categories, is_measurement, is_presence, stand_ins
 from leeway.data.rows import Rows
 from leeway.data.tally import Tally
 from leeway.data.types import Categories, Cells, Codes, Table, Value
-from leeway.data.values import check_types, in_order
+from leeway.data.values import are_numbers, check_types, find_names, in_order
 from leeway.errors import UnseenValueWarning, listing, warn
+
+_LOST_NAMES = """\
+These columns have no names, and an earlier step may have moved them. Pass a DataFrame; in a \
+pipeline, keep the names with pipeline.set_output(transform="pandas")."""
 
 
 @dataclass(frozen=True)
 class Domain:
     """The values of one column. For a measurement, they are the bins between ``edges``.
 
-    ``ordered`` says that the user gave the values in this order. The labels' name is None.
+    ``listed`` says that the user listed the values in this order. The labels' name is None.
+    ``amounts`` are the `stand_ins` for numbers that were never seen.
     """
 
     name: Hashable
     values: list[Value]
     edges: Table | None = None
-    ordered: bool = False
+    listed: bool = False
+    amounts: tuple[Table, Codes] | None = None
     _index: dict[Value, int] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -53,6 +59,11 @@ class Domain:
             occurring = {code - coded.low for code in pd.unique(coded.codes).tolist()}
             unknown = [k for k in unknown if k in occurring]
         unseen = [coded.levels[k] for k in unknown]
+        if unseen and self.amounts and are_numbers(unseen):
+            edges, typical = self.amounts
+            for k, own in zip(unknown, np.searchsorted(edges, np.array(unseen, float), "right")):
+                positions[k] = int(typical[own])
+            unseen = []
         if unseen:
             check_types([*self.values, *unseen])
         return coded._replace(levels=positions), unseen
@@ -95,16 +106,20 @@ def settle(
         return _binned(name, tally, binning.BINS)
     if not noise_values:
         check_categories(name, tally)
+    if not noisy and (amounts := stand_ins(tally)):
+        return Domain(name, tally.values, amounts=amounts)
     return categorical(name, tally, noise_values)
 
 
 def categorical(name: Hashable, tally: Tally, more: Sequence[Value] = ()) -> Domain:
-    """Return a domain of categories: the tally's values, and any ``more``."""
-    values = list(dict.fromkeys([*tally.values, *more])) if more else tally.values
-    if len(values) > len(tally.values) and not tally.declared:
-        values = in_order(values)
+    """Return a domain of categories: the tally's values, and any ``more`` that it lacks."""
+    values = tally.values
+    if names := list(dict.fromkeys(more)):
+        held = set(find_names(values, names))
+        values = values + [name for k, name in enumerate(names) if k not in held]
+        values = values if tally.declared else in_order(values)
     check_values(len(values), name)
-    return Domain(name, values, ordered=tally.ordered)
+    return Domain(name, values)
 
 
 def domain_of(
@@ -120,6 +135,12 @@ def domain_of(
         return _binned(name, tally, bins)
     check_categories(name, tally)
     return categorical(name, tally)
+
+
+def encode(domains: Sequence[Domain], arrays: Sequence[Cells]) -> Codes:
+    """Return every cell's position, shaped (n_columns, n_rows), in the narrowest type."""
+    narrow = np.min_scalar_type(-1 - max(len(domain.values) for domain in domains))
+    return np.stack([d.positions(cells).astype(narrow) for d, cells in zip(domains, arrays)])
 
 
 def code_rows(domains: Sequence[Domain], rows: Rows) -> list[Coded]:
@@ -157,25 +178,25 @@ def check_names(given: Iterable[Hashable], names: list[Hashable], argument: str)
     """Refuse a column that the table does not have."""
     known = set(names)
     if unknown := [name for name in given if name not in known]:
-        raise ValueError(
-            f"{argument} names the unknown column {listing(unknown)}. "
-            f"The columns are {listing(names, 30)}."
-        )
+        hint = f"The columns are {listing(names, 30)}."
+        if isinstance(unknown[0], str) and names == list(range(len(names))):
+            hint = _LOST_NAMES
+        raise ValueError(f"{argument} names the unknown column {listing(unknown)}. {hint}")
 
 
 def _as_declared(name: Hashable, tally: Tally, declared: Iterable[Value]) -> Domain:
     if not pd.api.types.is_list_like(declared):
         raise ValueError(f"categories for {name!r} must be a list of values, got {declared!r}.")
-    ordered = not isinstance(declared, set | frozenset)
-    listed = list(declared) if ordered else in_order(declared)
-    values = pd.Series(listed, dtype=object).infer_objects().tolist()
+    listed = not isinstance(declared, set | frozenset)
+    given = list(declared) if listed else in_order(declared)
+    values = pd.Series(given, dtype=object).infer_objects().tolist()
     known = set(values)
     if len(known) < len(values) or pd.isna(values).any():
         raise ValueError(f"categories for {name!r} repeats a value, or lists a missing one.")
     if strays := [value for value in tally.used().values if value not in known]:
         raise ValueError(f"Column {name!r} holds {listing(strays)}, which categories leaves out.")
     check_values(len(values), name)
-    return Domain(name, values, ordered=ordered)
+    return Domain(name, values, listed=listed)
 
 
 def _binned(name: Hashable, tally: Tally, bins: int) -> Domain:

@@ -11,25 +11,15 @@ import pandas as pd
 
 from leeway.data import binning
 from leeway.data.tally import Tally
-from leeway.data.types import Table
+from leeway.data.types import Codes, Table
 from leeway.data.values import are_numbers, fractions
 from leeway.errors import listing
 
-FEW = 20
-"""Up to this many whole numbers are codes, as long as they repeat."""
-
-MANY = 100
-"""Up to this many whole numbers are codes if they have noise. More are a measurement if they seldom
-repeat."""
-
-SELDOM, OFTEN = 2, 20
-"""Rows for each value."""
+FEW, FEW_WITH_NOISE = 20, 100
+"""Up to this many whole numbers are codes, unless they mostly occur once."""
 
 DECISIVE = 5.0
-"""The lead in held-out log-likelihood that settles the question: odds of about 150 to 1."""
-
-COARSENESS = 0.15
-"""The share of what its exact values tell that a measurement may lose to its bins."""
+"""The lead in held-out log-likelihood that settles a question: odds of about 150 to 1."""
 
 MOSTLY = 0.9
 """A measurement that is zero in this share of the rows may say no more than zero or not."""
@@ -45,19 +35,27 @@ def is_measurement(tally: Tally, noisy: bool = False) -> bool:
         return False
     if tally.dropped or fractions(values):
         return True
-    if size <= binning.BINS:
-        return False
-    if noisy:
-        return size > MANY and _repeats(tally) < OFTEN and _lead_of_bins(tally.table) > DECISIVE
-    if _few_and_repeated(tally):
-        return False
-    if size > MANY and _repeats(tally) < SELDOM:
+    if size > binning.BINS and _mostly_once(tally):
         return True
-    lead, span = _lead_of_bins(tally.table), values[-1] - values[0]
-    if values[0] in (0, 1) or (_repeats(tally) >= SELDOM and span >= 2 * size):
-        return lead > DECISIVE  # they look like codes: counted up, or far apart
-    told = _held_out(tally.table) - _held_out(tally.table.sum(axis=1, keepdims=True))
-    return lead > -max(DECISIVE, COARSENESS * told)
+    if size <= (FEW_WITH_NOISE if noisy else FEW):
+        return False
+    return _held_out(_pool(tally.table)) > _held_out(tally.table) + DECISIVE
+
+
+def stand_ins(tally: Tally) -> tuple[Table, Codes] | None:
+    """For codes that are amounts, return the edges of their bins and each bin's most typical value.
+
+    They are amounts if a number's neighbours tell of its class. One never seen then has a stand-in.
+    """
+    table = tally.table
+    if tally.declared or len(tally.values) <= FEW or not are_numbers(tally.values):
+        return None
+    if _held_out(_pool(table)) < _held_out(table.sum(axis=1, keepdims=True)) + DECISIVE:
+        return None
+    starts, logs = binning.divide(table.sum(axis=0)), np.log((table + 1) / (table + 1).sum(axis=0))
+    bins = np.split(np.arange(len(tally.values)), starts)
+    typical = [own[np.argmax(table[:, own].sum(axis=1) @ logs[:, own])] for own in bins]
+    return binning.edges(np.array(tally.values, float), table.sum(axis=0), 0), np.array(typical)
 
 
 def is_presence(tally: Tally) -> bool:
@@ -73,7 +71,7 @@ def check_categories(name: Hashable, tally: Tally) -> None:
     values = tally.values
     if tally.declared or not values:
         return
-    if isinstance(values[0], _TIMES) and not _few_and_repeated(tally):
+    if isinstance(values[0], _TIMES) and (len(values) > FEW or _mostly_once(tally)):
         raise ValueError(
             f"Column {name!r} holds dates or times. Turn them into numbers, such as "
             "(dates - start).dt.days, or say that they are categories with astype('category')."
@@ -86,18 +84,8 @@ def check_categories(name: Hashable, tally: Tally) -> None:
         )
 
 
-def _repeats(tally: Tally) -> float:
-    """The rows for each value, with a margin so that scaled weights do not fall just short."""
-    return float(tally.table.sum() / len(tally.values) * (1 + 1e-9))
-
-
-def _few_and_repeated(tally: Tally) -> bool:
-    return len(tally.values) <= FEW and _repeats(tally) >= SELDOM
-
-
-def _lead_of_bins(table: Table) -> float:
-    """How much better a row's bin predicts its class than its exact value does, in nats."""
-    return _held_out(_pool(table)) - _held_out(table)
+def _mostly_once(tally: Tally) -> bool:
+    return bool(tally.table.sum() < (2 - 1e-9) * len(tally.values))
 
 
 def _pool(table: Table, bins: int = binning.BINS) -> Table:

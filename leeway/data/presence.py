@@ -4,24 +4,19 @@ All the columns are counted at once, in time and memory that grow with the entri
 """
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from leeway.data.codes import Coded
-from leeway.data.counts import Counts, check_size, count_labels, never_together
+from leeway.data.counts import Counts, check_size, count_labels
 from leeway.data.domain import Domain
 from leeway.data.rows import Header, check_shape, read_labels, read_weights
 from leeway.data.tally import Tally
 from leeway.data.types import ColumnLike, Table
 from leeway.errors import LeewayWarning, warn
 
-PRESENCE = Domain("of a sparse X", [0, 1], ordered=True)
+PRESENCE = Domain("of a sparse X", [0, 1], listed=True)
 """The domain that all such columns share."""
-
-LEADING = 16
-"""The columns in which to look for signs of one-hot encoding."""
 
 
 def read_presence(X: object, training: Header | None = None) -> sparse.csr_array:
@@ -66,20 +61,14 @@ def count_presence(
     order = np.argsort(classes.astype(np.min_scalar_type(-len(counts.totals))), kind="stable")
     _, *members = np.split(order, np.searchsorted(classes[order], range(len(counts.totals))))
 
-    def with_columns(part: Counts, row_weights: Table) -> Counts:
-        table = np.array([row_weights[rows] @ matrix[rows] for rows in members])
-        tally = Tally(names, table, declared=True, ordered=True)
-        return replace(part, header=Header(names, named=False, sparse=True), columns=[tally])
+    def add_up(weights: Table | None) -> Counts:
+        each = np.ones(size) if weights is None else weights
+        tally = Tally(names, np.array([each[rows] @ matrix[rows] for rows in members]), True)
+        by_class = counts.labels.values, np.array([[each[rows].sum() for rows in members]])
+        header = Header(names, named=False, sparse=True)
+        return Counts(header, Tally(*by_class, counts.labels.declared), [tally], counts.unlabelled)
 
-    if weights is not None and counts.squares is not None:
-        counts = replace(counts, squares=with_columns(counts.squares, weights**2))
-    return with_columns(counts, np.ones(size) if weights is None else weights)
-
-
-def leading_exclusive(X: object) -> frozenset[int]:
-    """Return `never_together` of a sparse table's first columns."""
-    leading = (sparse.csr_array(X)[:, :LEADING] != 0).toarray().view(np.uint8)
-    return never_together([Coded(cells, [0, 1]) for cells in leading.T])
+    return Counts.of(add_up, weights)
 
 
 def _repeats_entries(matrix: sparse.csr_array) -> bool:

@@ -10,15 +10,11 @@ from sklearn.exceptions import DataConversionWarning
 
 from leeway.data.codes import BLOCK, blocks
 from leeway.data.types import Cells, ColumnLike, Table
-from leeway.data.values import in_order, is_scrambled_scale, yes_position
+from leeway.data.values import in_order
 from leeway.errors import listing, warn
 
 WEIGHT_RANGE = 1e-100, 1e100
 """Beyond these, the squares of weights would be lost."""
-
-
-class Unordered(pd.Categorical):
-    """A categorical from polars or Arrow, whose order was only that of the rows."""
 
 
 class Header(NamedTuple):
@@ -124,14 +120,6 @@ def read_weights(sample_weight: ColumnLike | None, size: int) -> Table | None:
     return np.where(weights < WEIGHT_RANGE[0], 0, weights)
 
 
-def has_declared_order(cells: Cells) -> bool:
-    """Whether a column is a categorical in the user's order, not one that was sorted for them."""
-    if not isinstance(cells, pd.Categorical) or isinstance(cells, Unordered):
-        return False
-    few = len(cells.categories) <= 12
-    return cells.ordered or not (few and is_scrambled_scale(cells.categories.tolist()))
-
-
 def _in_memory(data: object) -> object:
     """Compute what is lazy, and put narwhals around what is neither pandas nor NumPy."""
     if isinstance(data, np.ndarray | list | pd.DataFrame | pd.Series):
@@ -145,10 +133,7 @@ def _in_memory(data: object) -> object:
 def _convert(cells: nw.Series) -> Cells:
     array = _unwrap(cells.to_frame().to_pandas().iloc[:, 0])  # as a frame, Arrow keeps its types
     if isinstance(array, pd.Categorical) and not array.ordered:
-        values = in_order(array.categories.tolist())
-        # polars keeps no order of the user's, so its no comes before yes, as in pandas.
-        settled = cells.implementation.is_polars() and yes_position(values) == 1
-        return pd.Categorical(array, values) if settled else Unordered(array, values)
+        return pd.Categorical(array, in_order(array.categories.tolist()))  # not as they first came
     return array
 
 

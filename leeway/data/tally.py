@@ -14,14 +14,13 @@ from leeway.data.values import are_numbers, in_order
 class Tally:
     """One column's counts, shaped (n_classes, n_values), without its missing cells.
 
-    ``declared`` values are a categorical's, used or not, and ``ordered`` ones stand as the user put
-    them. If ``dropped`` is above zero, the values are the cells of a grid of that coarseness.
+    ``declared`` values are a categorical's, used or not. If ``dropped`` is above zero, the
+    values are the cells of a grid of that coarseness.
     """
 
     values: list[Value]
     table: Table
     declared: bool = False
-    ordered: bool = False
     dropped: int = 0
 
     def on(self, values: Sequence[Value]) -> Table:
@@ -40,13 +39,9 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         values = list(dict.fromkeys(self.values + other.values))
-        # An order stands if it covers every value and no other contradicts it.
-        orders = {
-            tuple(t.values) for t in (self, other) if t.ordered and len(t.values) == len(values)
-        }
-        ordered, declared = len(orders) == 1, self.declared or other.declared
-        values = list(orders.pop()) if ordered else in_order(values)
-        total = Tally(values, self.on(values) + other.on(values), declared, ordered)
+        complete = [t.values for t in (self, other) if t.declared and len(t.values) == len(values)]
+        values, declared = (complete or [in_order(values)])[0], self.declared or other.declared
+        total = Tally(values, self.on(values) + other.on(values), declared)
         if declared or not are_numbers(values):
             return total
         return total._on_grid(max(self.dropped, other.dropped))

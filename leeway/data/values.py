@@ -13,15 +13,6 @@ MAX_VALUES = 100_000
 NO_FOR_YES = {"yes": "no", "y": "n", "true": "false", "1": "0", "positive": "negative"}
 """Pairs of values that leave no doubt which means yes."""
 
-_SCALES = [
-    ["none", "low", "medium", "middle", "moderate", "high"],
-    ["small", "medium", "large"],
-    ["never", "rarely", "seldom", "sometimes", "often", "usually", "always"],
-    ["none", "mild", "moderate", "severe"],
-    ["bad", "poor", "fair", "average", "good", "excellent"],
-    ["disagree", "neutral", "agree"],
-]
-
 _DIGITS = re.compile(r"((?:^-)?\d+(?:\.\d+)?)")
 
 
@@ -52,13 +43,15 @@ def yes_position(values: Sequence[Value], pairs: Mapping[str, str] = NO_FOR_YES)
     return None
 
 
-def is_scrambled_scale(values: Sequence[Value]) -> bool:
-    """Whether words with an order of their own stand alphabetically, as "high, low, medium"."""
-    words = [value.lower() for value in values if isinstance(value, str)]
-    if len(words) < 3 or words != sorted(words):
-        return False
-    steps = ([scale.index(word) for word in words if word in scale] for scale in _SCALES)
-    return any(own not in (sorted(own), sorted(own, reverse=True)) for own in steps)
+def find_names(names: Iterable[Value], values: Sequence[Value]) -> list[int]:
+    """Return the position of each name among ``values``, in any letter case; or -1."""
+    index = {_folded(value): k for k, value in enumerate(values)}
+    index |= {value: k for k, value in enumerate(values)}
+    return [index.get(name, index.get(_folded(name), -1)) for name in names]
+
+
+def _folded(value: Value) -> Value:
+    return ("any case", value.casefold()) if isinstance(value, str) else value
 
 
 def in_order(values: Iterable[Value]) -> list[Value]:

@@ -1,13 +1,13 @@
 """What leeway's classifiers share: fitted attributes, the predict methods, and test noise."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
@@ -16,10 +16,18 @@ from leeway.data.codes import factorize
 from leeway.data.counts import Counts
 from leeway.data.domain import Domain
 from leeway.data.rows import Rows, read_labels, read_rows, read_weights
-from leeway.data.types import Categories, Cells, Codes, ColumnLike, Table, TableLike, Weighting
-from leeway.errors import NoiseMismatchWarning, listing, warn
+from leeway.data.types import (
+    Categories,
+    Cells,
+    Codes,
+    ColumnLike,
+    Table,
+    TableLike,
+    Value,
+    Weighting,
+)
+from leeway.errors import listing
 from leeway.models.training import Training
-from leeway.models.wrappers import Wrapped
 from leeway.noise.declared import ColumnNoise, NoiseLike
 
 Scores = Iterator[tuple[slice, Table]]
@@ -32,10 +40,6 @@ are noisy too. Say which; no refit is needed:
   model.set_params(test_noise="same")  they are as noisy as the training rows
   model.set_params(test_noise=0.1)     they have other noise (whatever feature_noise takes)"""
 
-_HELD_OUT_ROWS = """\
-Cross-validation holds out recorded rows, but test_noise says that they are clean. Unless your \
-folds really hold out clean rows, use test_noise="same", and change it once the model is chosen."""
-
 
 class Scorer(Protocol):
     """A fitted model under one test noise, ready to score rows."""
@@ -47,7 +51,7 @@ class Scorer(Protocol):
 _SCORERS: WeakKeyDictionary[Training, tuple[object, Scorer]] = WeakKeyDictionary()
 
 
-class Classifier(ClassifierMixin, Wrapped):
+class Classifier(ClassifierMixin, BaseEstimator):
     """A subclass ends its fit with `_adopt`, and scores rows in `_scores`."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -153,17 +157,13 @@ class NoisyClassifier(Classifier):
         rows = read_rows(X)
         return rows, read_labels(y, rows.size), read_weights(sample_weight, rows.size)
 
-    def _settle(self, counts: Counts, method: str = "bayes") -> Training:
-        settings = self.feature_noise, self.label_noise, self.categories, self.weights, method
-        training = Training.settle(counts, *settings, wrapping=self._wrapping())
+    def _settle(
+        self, counts: Counts, method: str = "bayes", classes: Sequence[Value] = ()
+    ) -> Training:
+        noise = self.feature_noise, self.label_noise
+        training = Training.settle(counts, *noise, self.categories, self.weights, method, classes)
         if self.test_noise is not None:
-            channels = self._test_channels(training)  # a mistake in it should surface now
-            if (
-                training.wrapping.validates
-                and are_clean(channels)
-                and not are_clean(training.channels)
-            ):
-                warn(_HELD_OUT_ROWS, NoiseMismatchWarning)
+            self._test_channels(training)  # a mistake in it should surface now
         return training
 
     def _test_channels(self, training: Training) -> list[Channel]:

@@ -1,23 +1,24 @@
 """The naive Bayes classifier: counts, then a solver, then scores."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils import Tags
 
 from leeway.channel import Channel, are_clean, normalize
-from leeway.data.counts import Counts
+from leeway.data.counts import POWERS, Counts
 from leeway.data.partitions import count_table
-from leeway.data.presence import leading_exclusive, read_presence
-from leeway.data.rows import Header, Rows, read_column
-from leeway.data.types import Categories, ColumnLike, TableLike, Weighting
+from leeway.data.presence import read_presence
+from leeway.data.rows import Rows, read_column
+from leeway.data.types import Categories, ColumnLike, TableLike, Value, Weighting
 from leeway.models.base import NoisyClassifier, Scorer
 from leeway.models.scoring import NaiveScorer, PresenceScorer
 from leeway.noise.declared import ColumnNoise, NoiseLike
-from leeway.solvers import intervals
+from leeway.solvers import intervals, shares
 from leeway.solvers.columns import Columns
 from leeway.solvers.tables import check_settings
 
@@ -45,8 +46,8 @@ class LeewayClassifier(NoisyClassifier):
         Each column's values, where the data may not show them all.
     weights : {"auto", "counts", "sampling"}
         How ``sample_weight`` is read. Counts say how many times a row occurred. Sampling weights
-        count for their effective sample, whatever their scale. ``"auto"`` takes whole numbers for
-        counts, and any others for sampling weights.
+        count for their effective sample, whatever their scale. ``"auto"`` takes fractions for
+        sampling weights and whole numbers for counts, but refuses those that average over ten.
 
     Attributes
     ----------
@@ -68,7 +69,7 @@ class LeewayClassifier(NoisyClassifier):
     Of 100 answers, each flipped with probability 0.2, 68 were recorded as yes:
 
     >>> from leeway import LeewayClassifier
-    >>> model = LeewayClassifier(feature_noise=0.2, method="paper", alpha=0)
+    >>> model = LeewayClassifier(feature_noise=0.2, method="paper", alpha=0, weights="counts")
     >>> model = model.fit([["no"], ["yes"]], ["all", "all"], sample_weight=[32, 68])
     >>> model.conditional(0).round(3).loc["all"].to_dict()
     {'no': 0.2, 'yes': 0.8}
@@ -109,7 +110,7 @@ class LeewayClassifier(NoisyClassifier):
         sample_weight : array-like of shape (n_rows,), optional
             Counts or sampling weights; see ``weights``.
         """
-        return self._solve(self._count(X, y, sample_weight))
+        return self._solve(count_table(X, y, sample_weight))
 
     def partial_fit(
         self,
@@ -123,27 +124,17 @@ class LeewayClassifier(NoisyClassifier):
         A batch may bring new values and new classes; ``classes`` declares them in advance, in
         the order that an unlabelled ``label_noise`` matrix follows.
         """
-        earlier = self._training.counts if self.__sklearn_is_fitted__() else None
-        counts = self._count(X, y, sample_weight, earlier.header if earlier else None)
-        if classes is not None and not counts.labels.ordered:
-            listed = list(dict.fromkeys(read_column(classes, "classes").tolist()))
-            counts = counts.for_classes(list(dict.fromkeys(listed + counts.labels.values)))
-            complete = counts.labels.values == listed
-            counts = replace(counts, labels=replace(counts.labels, declared=True, ordered=complete))
-        return self._solve(earlier + counts if earlier else counts)
+        earlier = self._training if self.__sklearn_is_fitted__() else None
+        counts = count_table(X, y, sample_weight, earlier.counts.header if earlier else None)
+        listed = [] if classes is None else read_column(classes, "classes").tolist()
+        if earlier:
+            counts, listed = earlier.counts + counts, [*earlier.listed_classes, *listed]
+        return self._solve(counts, list(dict.fromkeys(listed)))
 
-    def _count(
-        self, X: TableLike, y: ColumnLike, weights: ColumnLike | None, header: Header | None = None
-    ) -> Counts:
-        counts = count_table(X, y, weights, header)
-        if counts.header.sparse and self.feature_noise:  # only then is it worth another pass
-            return replace(counts, exclusive=leading_exclusive(X))
-        return counts
-
-    def _solve(self, counts: Counts) -> Self:
+    def _solve(self, counts: Counts, classes: Sequence[Value] = ()) -> Self:
         check_settings(self.method, self.alpha)
         unsmoothed = self.method == "bayes" and self.alpha == 0
-        training = self._settle(counts, "mle" if unsmoothed else self.method)
+        training = self._settle(counts, "mle" if unsmoothed else self.method, classes)
         solutions = training.solve(self.alpha)
         self._adopt(training)
         self._solutions = solutions
@@ -183,19 +174,23 @@ class LeewayClassifier(NoisyClassifier):
         where the noise leaves no information.
         """
         j, fit = self._position(column), self._fit
-        limits = intervals.table_interval(
-            fit.tables[j], fit.channels[j], level, fit.labels, fit.squares[j]
-        )
+        sums = np.stack([tables[j] for tables in fit.sums])
+        if fit.labels.is_clean:
+            limits = shares.limits(sums, fit.channels[j], level)
+        else:
+            limits = intervals.mixed_interval(sums[0], sums[1], fit.channels[j], fit.labels, level)
         lower, upper = intervals.include(limits, self._solutions[j].conditional)
         return self._frame(lower, column), self._frame(upper, column)
 
     def prior_interval(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
         """Return lower and upper confidence limits for ``class_prior_``."""
-        squares = self._fit.effective.squares
-        limits = intervals.prior_interval(
-            self._fit.labels, level, squares.totals if squares else None
-        )
-        lower, upper = intervals.include(limits, self.class_prior_)
+        labels, counts = self._fit.labels, self._fit.effective
+        sums = np.stack([counts.power(power).totals for power in POWERS])
+        if labels.given is None:
+            (lower,), (upper,) = shares.limits(sums[:, None], labels.channel, level)
+        else:
+            lower, upper = intervals.mean_interval(labels.given.T, sums[0], level, sums[1])
+        lower, upper = intervals.include((lower, upper), self.class_prior_)
         index = pd.Index(self.classes_, name="class")
         return pd.Series(lower, index), pd.Series(upper, index)
 

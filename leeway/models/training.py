@@ -8,16 +8,15 @@ import numpy as np
 
 from leeway import solvers
 from leeway.channel import Channel
-from leeway.data.counts import MAX_CELLS, Counts, check_size
+from leeway.data.counts import MAX_CELLS, POWERS, Counts, check_size
 from leeway.data.domain import Domain, categorical, declared_values, settle
 from leeway.data.presence import PRESENCE, side_by_side
 from leeway.data.rows import Header
 from leeway.data.tally import Tally
-from leeway.data.types import Categories, Mask, Table, Weighting
+from leeway.data.types import Categories, Mask, Table, Value, Weighting
 from leeway.data.values import sort_classes
 from leeway.errors import NoiseMismatchWarning, UnconvergedWarning, listing, warn
-from leeway.models.wrappers import Wrapping, check_not_one_hot
-from leeway.noise import NoiseModel, Random
+from leeway.noise import NoiseModel
 from leeway.noise.declared import ColumnNoise, NoiseLike, as_model, channel_on, is_noisy, per_column
 from leeway.solvers import Mixing, audit
 from leeway.solvers.columns import Segments, Tables
@@ -42,9 +41,8 @@ class Training:
     labels: LabelNoise
     domains: list[Domain]
     tables: Tables
-    models: list[NoiseModel]
     channels: list[Channel]
-    wrapping: Wrapping
+    listed_classes: Sequence[Value]
 
     @classmethod
     def settle(
@@ -55,24 +53,28 @@ class Training:
         categories: Categories = None,
         weights: Weighting = "auto",
         method: str = "bayes",
-        *,
-        wrapping: Wrapping,
+        listed_classes: Sequence[Value] = (),
     ) -> "Training":
         """Fix every domain, and turn the declared noise into matrices over them."""
-        names = counts.header.names
-        wrapping.check_columns(counts.header, feature_noise, categories)
-        label_model = as_model(label_noise, "label_noise")
-        effective, labels = _settle_labels(counts.effective(weights), label_model, method, wrapping)
-        models = per_column(feature_noise, names, "feature_noise")
-        domains = _domains(effective, models, categories, wrapping)
-        classes, tables = Domain(None, effective.labels.values), _tables(effective, domains)
-        scale, channels = counts.row_scale(weights) or 1.0, _channels(models, domains, method)
-        for j in counts.exclusive:
-            if not channels[j].is_clean:
-                pair = [(names[k], domains[k], tables[k], channels[k]) for k in (j, j + 1)]
-                check_not_one_hot(pair, effective.totals.sum())
+        model, effective = as_model(label_noise, "label_noise"), counts.effective(weights)
+        listed = categorical(None, counts.labels, [*listed_classes, *model.values])
+        if len(listed.values) == len(listed_classes):
+            listed = Domain(None, list(listed_classes), listed=True)
+        classes = Domain(None, sort_classes(listed.values))  # as scikit-learn's metrics need
+        effective = effective.for_classes(classes.values)
+        labels = LabelNoise.declared(model, listed, classes.values, effective.totals, method)
+        models = per_column(feature_noise, counts.header.names, "feature_noise")
+        domains = _domains(effective, models, categories)
         return cls(
-            counts, effective, scale, classes, labels, domains, tables, models, channels, wrapping
+            counts,
+            effective,
+            counts.row_scale(weights) or 1.0,
+            classes,
+            labels,
+            domains,
+            _tables(effective, domains),
+            _channels(models, domains, method),
+            listed_classes,
         )
 
     @property
@@ -85,14 +87,12 @@ class Training:
 
         A class whose sampling weights are all small has no fewer rows for that.
         """
-        squares = self.effective.squares or self.effective
-        return row_weight(self.effective.totals, squares.totals)[:, None]
+        return row_weight(self.effective.totals, self.effective.power(2).totals)[:, None]
 
     @cached_property
-    def squares(self) -> Tables:
-        """The sums of squared sampling weights, like ``tables``; for counts, ``tables`` itself."""
-        squares = self.effective.squares
-        return self.tables if squares is None else _tables(squares, self.domains)
+    def sums(self) -> list[Tables]:
+        """The ``tables`` for each of the weights' `POWERS`."""
+        return [_tables(self.effective.power(power), self.domains) for power in POWERS]
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:
@@ -102,11 +102,7 @@ class Training:
         """Return each column's matrix under other noise."""
         if type(test_noise) is int and test_noise == 0:
             return [Channel.symmetric(1, size) for size in self.tables.segments.sizes.tolist()]
-        self.wrapping.check_columns(self.counts.header, test_noise)
         models = per_column(test_noise, self.names, "test_noise")
-        for domain, tally, model in zip(self.domains, self.counts.columns, models):
-            declared = domain.values if domain.ordered else None
-            self.wrapping.check_feature(model, domain.name, tally, declared)
         return _channels(models, self.domains, self.labels.method)
 
     def with_columns(self, header: Header, tallies: list[Tally]) -> "Training":
@@ -127,7 +123,6 @@ class Training:
         """Recover each column's P(X | C), and warn of whatever casts doubt on it."""
         method = self.labels.method
         solutions = solvers.solve(self._by_class(), self.channels, self.mixing(), method, alpha)
-        self._check_random(solutions.mismatch)
         self.warn(solutions.mismatch, solutions.status == "unconverged")
         return solutions
 
@@ -137,7 +132,8 @@ class Training:
             warn(
                 f"The counts for {where} could not have come from the declared noise: some values "
                 "are rarer than that noise alone would make them. Check the noise level, the "
-                "matrix's orientation and the list of values.",
+                "matrix's orientation and the list of values. Noise describes the values as the "
+                "classifier receives them, so not those from before an encoder or a wrapper.",
                 NoiseMismatchWarning,
             )
         if where := self._places(self.labels.steadied.status == "unconverged", unconverged):
@@ -145,7 +141,7 @@ class Training:
 
     def _by_class(self) -> Tables:
         """The tables, with each recorded class in units of its own rows."""
-        if self.effective.squares is None:
+        if not self.effective.powers:
             return self.tables
         return replace(self.tables, array=self.tables.array / self.class_units)
 
@@ -155,40 +151,8 @@ class Training:
             places.append(f"column {listing(flagged)}")
         return " and ".join(places)
 
-    def _check_random(self, mismatches: Mask) -> None:
-        """Refuse what looks like `Random` noise that was drawn under other names."""
-        suspects = np.flatnonzero(mismatches).tolist()
-        flagged = [j for j in suspects if isinstance(self.models[j], Random)]
-        if not flagged:
-            return
-        if self.counts.header.named:  # corrupted one Series at a time, they had the labels' matrix
-            channels = [self.models[j].channel(self.domains[j].values) for j in flagged]
-            if solvers.solve([self.tables[j] for j in flagged], channels).mismatch.any():
-                return
-        raise ValueError(
-            "The counts could not have come from this Random noise, which draws each column's "
-            "matrix from the column's name. Corrupt the features as one table, and fit the same "
-            "kind: a DataFrame, or an array."
-        )
 
-
-def _settle_labels(
-    counts: Counts, model: NoiseModel, method: str, wrapping: Wrapping
-) -> tuple[Counts, LabelNoise]:
-    """Sort the classes, as scikit-learn's metrics need, and read the label noise over them."""
-    if originals := wrapping.original_labels(model, counts.labels):
-        listed, classes = Domain(None, originals), originals
-        counts = counts.for_classes(list(range(len(classes))))
-    else:
-        listed = categorical(None, counts.labels, model.values)
-        classes = sort_classes(listed.values)
-        counts = counts.for_classes(classes)
-    return counts, LabelNoise.declared(model, listed, classes, counts.totals, method)
-
-
-def _domains(
-    counts: Counts, models: Sequence[NoiseModel], categories: Categories, wrapping: Wrapping
-) -> list[Domain]:
+def _domains(counts: Counts, models: Sequence[NoiseModel], categories: Categories) -> list[Domain]:
     names = counts.header.names
     if counts.header.sparse:
         if categories is not None:
@@ -196,7 +160,6 @@ def _domains(
         return [PRESENCE] * len(names)
     declared, domains = declared_values(categories, names), []
     for name, tally, model in zip(names, counts.columns, models, strict=True):
-        wrapping.check_feature(model, name, tally, declared.get(name))
         domains.append(settle(name, tally, declared.get(name), model.values, is_noisy(model)))
     check_size(len(counts.totals), [len(domain.values) for domain in domains])
     return domains

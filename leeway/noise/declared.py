@@ -5,6 +5,7 @@ from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from leeway.channel import Channel
 from leeway.data.counts import count_column
@@ -73,10 +74,11 @@ def channel_on(model: NoiseModel, domain: Domain) -> Channel:
 
 
 def check_order(model: NoiseModel, domain: Domain) -> None:
-    """Refuse a matrix without labels, unless the values are numbers or in a declared order."""
-    if domain.ordered or not (isinstance(model, Tabulated) and model.needs_order):
+    """Refuse an uneven matrix without labels, except on listed values or on rising numbers."""
+    if domain.listed or not (isinstance(model, Tabulated) and model.needs_order):
         return
-    if not are_numbers(domain.values):
+    numbers = [value.left if isinstance(value, pd.Interval) else value for value in domain.values]
+    if not (are_numbers(numbers) and numbers == sorted(numbers)):
         raise ValueError(
             f"Noise on {place(domain.name)}: the matrix has no labels, and nothing says in which "
             f"order it lists {listing(domain.values)}. Put them in its order, and label it:\n"

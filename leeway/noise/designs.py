@@ -9,9 +9,9 @@ import numpy as np
 
 from leeway.channel import Channel
 from leeway.data.types import Table, Value, Values
-from leeway.data.values import yes_position
+from leeway.data.values import find_names, yes_position
 from leeway.errors import check_probability, listing
-from leeway.noise.models import NoiseModel, OperatorModel, blame, listed
+from leeway.noise.models import NoiseModel, OperatorModel, blame, listed, match
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -106,7 +106,8 @@ class ForcedResponse(NoiseModel):
     Parameters
     ----------
     forced : mapping
-        Each forced answer's probability. "yes" and "no" also stand for 1 and 0, or true and false.
+        Each answer's probability of being forced, which may be 0. "yes" and "no" also stand for 1
+        and 0, or true and false, and only of such a pair may one be left out.
 
     Examples
     --------
@@ -130,9 +131,14 @@ class ForcedResponse(NoiseModel):
 
     def matrix(self, values: Values, column: Hashable = None) -> Table:
         values = listed(values)
-        floor = np.zeros(len(values))
-        for answer, probability in self.forced:
-            floor[_find_answer(values, answer)] += probability
+        forced = dict(self.forced)
+        if (yes := yes_position(values)) is not None and not any(map(_is_number, forced)):
+            # Such a pair needs no names: the words stand for it, and either may be left out.
+            places = find_names(forced, [*values, "no", "yes"])
+            names = [*values, values[1 - yes], values[yes]]
+            given = {names[k] if k >= 0 else a: forced[a] for a, k in zip(forced, places)}
+            forced = dict.fromkeys(values, 0) | given
+        floor = np.array([*forced.values()], float)[match(list(forced), values)]
         return max(1 - floor.sum(), 0) * np.eye(len(values)) + floor[:, None]
 
 
@@ -163,7 +169,7 @@ class Misclassification(_YesOrNo):
         The share of the positives that it finds, and of the negatives that it clears.
     positive, negative : optional
         The two values. Neither is needed for 1 and 0, true and false, yes and no, y and n, or
-        positive and negative. One is enough, unless scikit-learn renumbers the values.
+        positive and negative. Of two words, one is enough.
 
     Examples
     --------
@@ -224,30 +230,25 @@ class UnrelatedQuestion(_YesOrNo):
 
 def find_yes(values: list[Value], positive: Value = None, negative: Value = None) -> int:
     """Return the position of the positive one of two values, never guessing from their order."""
+    if positive is not None and negative is not None:
+        return match([positive, negative], values).index(0)
     _check_binary(values)
-    found = set()
-    for argument, value, flip in [("positive", positive, 0), ("negative", negative, 1)]:
-        if value is not None and value not in values:
-            raise ValueError(f"{argument}={value!r} is not among {listing(values)}.")
-        if value is not None:
-            found.add(values.index(value) ^ flip)
-    if len(found) > 1:
-        raise ValueError(f"positive and negative are both {positive!r}.")
-    if found:
-        return found.pop()
-    if (position := yes_position(values)) is not None:
+    if (name := negative if positive is None else positive) is None:
+        if (position := yes_position(values)) is None:
+            raise ValueError(f"say which of {listing(values)} is positive, with positive=.")
         return position
-    raise ValueError(f"say which of {listing(values)} is the positive value, with positive=.")
+    if _is_number(name):
+        raise ValueError(
+            f"a number such as {name!r} means something else once values are renumbered, so name "
+            "both, as in positive=1, negative=2. For 1 and 0 as yes and no, name neither."
+        )
+    if (position := find_names([name], values)[0]) < 0:
+        raise ValueError(f"{name!r} is not among {listing(values)}.")
+    return position if positive is not None else 1 - position
 
 
-def _find_answer(values: list[Value], answer: Value) -> int:
-    """Return the position of a forced answer, which may be a word for a code."""
-    if answer in values:
-        return values.index(answer)
-    yes, word = yes_position(values), str(answer).lower()
-    if yes is not None and word in ("yes", "no") and str(values[yes]).lower() != "yes":
-        return yes if word == "yes" else 1 - yes
-    raise ValueError(f"the forced answer {answer!r} is not among {listing(values)}.")
+def _is_number(value: Value) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _check_binary(values: list[Value]) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 
 from leeway.channel import Channel, check_dense
 from leeway.data.types import Table, Value, Values
-from leeway.errors import check_probability
+from leeway.data.values import find_names
+from leeway.errors import check_probability, listing
 
 
 class NoiseModel(ABC):
@@ -170,6 +171,22 @@ _remembered_draw = lru_cache(maxsize=256)(_draw)
 def listed(values: Values) -> list[Value]:
     """Read a column's values, or their number."""
     return list(range(values) if isinstance(values, int | np.integer) else values)
+
+
+def match(names: Sequence[Value], values: list[Value]) -> list[int]:
+    """Return the position of each value among a model's names. Each needs a name of its own."""
+    found = find_names(values, names)
+    if unnamed := [value for value, k in zip(values, found) if k < 0]:
+        remedy = "Make such cells missing, or name every value."
+        if unnamed[0] == 0:
+            remedy = (
+                "Name every value. If an encoder or a scikit-learn wrapper renumbered them, leave "
+                "it out, or number them from 0 yourself and name those numbers."
+            )
+        raise ValueError(f"it names {listing(names)}, but lacks {listing(unnamed)}. {remedy}")
+    if sorted(found) != list(range(len(names))):
+        raise ValueError(f"it names {listing(names)}, but the values are {listing(values)}.")
+    return found
 
 
 def place(column: Hashable) -> str:

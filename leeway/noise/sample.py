@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from leeway.data.counts import Counts, count
-from leeway.data.domain import Domain, settle
+from leeway.data.domain import Domain, encode, settle
 from leeway.data.rows import Header, Rows, read_labels, read_rows
 from leeway.data.types import Codes, ColumnLike, TableLike
 from leeway.data.values import sort_classes
@@ -31,14 +31,11 @@ class Sample:
         counts = count(rows, labels)
         domains = [settle(*column) for column in zip(rows.header.names, counts.columns)]
         classes = counts.labels
-        given = classes.values if classes.ordered else sort_classes(classes.values)
-        domains.append(Domain(None, given, ordered=classes.ordered))
-        narrow = np.min_scalar_type(-1 - max(len(domain.values) for domain in domains))
-        pairs = zip(domains, [*rows.arrays, labels], strict=True)
-        codes = np.stack([domain.positions(cells).astype(narrow) for domain, cells in pairs])
-        domains = [
-            replace(d, edges=None, ordered=True) if d.edges is not None else d for d in domains
-        ]
+        domains.append(
+            Domain(None, classes.values if classes.declared else sort_classes(classes.values))
+        )
+        codes = encode(domains, [*rows.arrays, labels])
+        domains = [Domain(domain.name, domain.values) for domain in domains]
         sample = cls(codes, domains, list(map(_dtype, domains)))
         return sample.take(np.flatnonzero(sample.labels >= 0))
 
@@ -99,4 +96,4 @@ def _dtype(domain: Domain) -> pd.CategoricalDtype:
     """Keep words as Python's own, which every fit can list far faster than Arrow's."""
     values = domain.values
     words = all(isinstance(value, str) for value in values)
-    return pd.CategoricalDtype(pd.Index(values, dtype=object) if words else values, domain.ordered)
+    return pd.CategoricalDtype(pd.Index(values, dtype=object) if words else values)

@@ -7,11 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from leeway.channel import Channel, check_dense, is_even
+from leeway.data.columns import read_columns, read_counts
+from leeway.data.counts import Column
 from leeway.data.rows import read_column
 from leeway.data.types import ColumnLike, Table, Value, Values
-from leeway.data.values import in_order, is_blank
+from leeway.data.values import in_order
 from leeway.errors import LeewayWarning, listing, warn
-from leeway.noise.models import NoiseModel, blame, listed
+from leeway.noise.models import NoiseModel, blame, listed, match
 
 EXACT = 1e-6
 """Sums this close to one need no excuse."""
@@ -62,14 +64,7 @@ class Tabulated(NoiseModel):
                     "value, declare the categories, or give the matrix as a labelled DataFrame."
                 )
             return self._table.copy()
-        index = {value: position for position, value in enumerate(self._values)}
-        if lacking := [value for value in values if value not in index]:
-            raise ValueError(f"the matrix names {listing(index)}, but lacks {listing(lacking)}.")
-        if len(values) != len(index):
-            raise ValueError(
-                f"the matrix names {listing(index)}, but the values are {listing(values)}."
-            )
-        order = [index[value] for value in values]
+        order = match(self._values, values)
         return self._table[np.ix_(order, order)]
 
     def _require_sums(self, axis: int, meaning: str) -> None:
@@ -116,7 +111,7 @@ class Matrix(Tabulated):
     ----------
     m : DataFrame or array of shape (n_values, n_values)
         ``m[observed, true]``, each column summing to one, up to rounding. A DataFrame is matched
-        by name. An array needs an order: rising numbers, a categorical's, or ``categories``.
+        by name, in any letter case. An array is for rising numbers, or values in ``categories``.
 
     Examples
     --------
@@ -151,7 +146,7 @@ class Compatibility(Tabulated):
 
     >>> from leeway import LeewayClassifier, noise
     >>> model = LeewayClassifier(label_noise=noise.Compatibility([[0.9, 0.1], [0.3, 0.7]]))
-    >>> model.fit([["a"], ["b"]], [0, 1], sample_weight=[50, 50]).class_prior_.round(2).tolist()
+    >>> model.fit([["a"], ["b"]], [0, 1]).class_prior_.round(2).tolist()
     [0.6, 0.4]
     """
 
@@ -181,39 +176,43 @@ class Audited(Tabulated):
     ----------
     observed, true : array-like of shape (n_cases,)
         The pairs. One with a missing half is left out.
+    counts : array-like of shape (n_cases,), optional
+        How many times each pair occurred.
 
     Examples
     --------
+    A test found 103 of 122 who were ill, and cleared 399 of 401 who were not:
+
     >>> from leeway import noise
-    >>> audit = noise.Audited(observed=[0, 0, 0, 1, 0, 1], true=[0, 0, 0, 0, 1, 1])
-    >>> audit.matrix([0, 1]).round(2).tolist()
-    [[0.75, 0.5], [0.25, 0.5]]
+    >>> audit = noise.Audited([1, 0, 0, 1], true=[1, 1, 0, 0], counts=[103, 19, 399, 2])
+    >>> audit.matrix([0, 1]).diagonal().round(3).tolist()
+    [0.995, 0.844]
     """
 
     _sources: frozenset[int] = frozenset()
 
-    def __init__(self, observed: ColumnLike, true: ColumnLike) -> None:
-        recorded, checked = read_column(observed, "observed"), read_column(true, "true")
-        if len(recorded) != len(checked):
-            raise ValueError(
-                f"The lengths differ: {len(recorded):,} observed values and {len(checked):,} true."
-            )
-        pairs = pd.DataFrame({"observed": list(recorded), "true": list(checked)})
-        cases = pairs.mask(pairs.map(is_blank))
-        pairs = cases.dropna()
-        if pairs.empty:
+    def __init__(
+        self, observed: ColumnLike, true: ColumnLike, counts: ColumnLike | None = None
+    ) -> None:
+        cells = read_columns(observed=observed, true=true, counts=counts)
+        recorded, checked = (Column.of(name, cells[name]) for name in ("observed", "true"))
+        answered = recorded.coded.present()
+        paired = np.flatnonzero(answered & checked.coded.present())
+        if not len(paired):
             raise ValueError("The audit holds no complete (observed, true) pair.")
-        values = in_order({*pairs["observed"].tolist(), *pairs["true"].tolist()})
+        pair = [Column.of(name, cells[name][paired]) for name in ("observed", "true")]
+        values = in_order({*pair[0].held(), *pair[1].held()})
         check_dense(len(values))
-        table = pairs.value_counts().unstack(fill_value=0)
-        super().__init__(table.reindex(index=values, columns=values, fill_value=0))
-        if absent := [v for v, n in zip(values, self._table.sum(axis=0), strict=True) if not n]:
+        table, times = np.zeros((len(values),) * 2), cells.get("counts")
+        places = pair[0].codes(values), pair[1].codes(values)
+        np.add.at(table, places, 1 if times is None else read_counts(times)[paired])
+        super().__init__(pd.DataFrame(table, values, values))
+        if absent := [v for v, n in zip(values, table.sum(axis=0), strict=True) if not n]:
             raise ValueError(
                 f"No audited case is truly {listing(absent)}, so nothing says how that value gets "
                 "recorded. Audit more cases, or merge it with another value."
             )
-        unchecked = cases["observed"].count() - len(pairs)
-        if unchecked > len(pairs):
+        if (unchecked := answered.sum() - len(paired)) > len(paired):
             warn(
                 f"The audit leaves out {unchecked:,} rows that have no true value. If these are a "
                 "study's own rows, some of them checked, use survey.prevalence(true=) or "
@@ -221,9 +220,9 @@ class Audited(Tabulated):
                 "rates, which can distort a comparison. Otherwise, pass the checked rows alone.",
                 LeewayWarning,
             )
-        selected = isinstance(observed, pd.Series) and not observed.index.equals(cases.index)
-        if unchecked or selected:
-            self._sources = frozenset(_fingerprints(observed)[pairs.index].tolist())
+        plain = pd.RangeIndex(len(answered))
+        if unchecked or (isinstance(observed, pd.Series) and not observed.index.equals(plain)):
+            self._sources = frozenset(_fingerprints(observed)[paired].tolist())
 
     def is_from(self, column: ColumnLike) -> bool:
         """Whether the audited cases are evidently some of this column's own rows."""

@@ -20,7 +20,11 @@ from leeway.data.types import Table
 from leeway.solvers.intervals import include, row_weight
 
 Sums: TypeAlias = Table
-"""Three tables along a first axis: each cell's sum of weights, of their squares, and its rows."""
+"""Three tables along a first axis: each cell's sum of weights, of their squares, and its rows.
+
+In a sample with strata or clusters, more follow: independent ways in which the first table varies,
+each by one standard error.
+"""
 
 TAIL_DRAWS = 50  # beyond each limit
 MOST_POWER = 17  # no more than two to this power draws, however high the level
@@ -36,6 +40,7 @@ class Draws:
         self._tail = (1 - level) / 2
         self._power = min(math.ceil(math.log2(TAIL_DRAWS / self._tail)), MOST_POWER)
         self._used = 0
+        self._ways: Table | None = None
         self._audits: dict[Channel, Table] = {}
 
     def cells(self, sums: Sums, extra: float = 1, together: bool = False) -> Table:
@@ -44,15 +49,21 @@ class Draws:
         That row falls in a cell at random (``together``, the same in every distribution). It
         stands for what the sample happened to miss, so that no zero is certain.
         """
-        weights, squares, _ = sums
+        weights, squares = sums[:2]
         size = weights.shape[-1]
         places = self._normal((1,) * (weights.ndim - 1) if together else weights.shape[:-1])
         edges = ndtri(np.arange(size + 1) / size)
         falls = (edges[:-1] <= places[..., None]) & (places[..., None] < edges[1:])
         added = falls * extra * unseen_weight(sums)
         mean = weights + added + TINY
-        spread = np.sqrt(squares + added**2) / (3 * mean)
-        root = 1 - spread**2 + spread * self._normal(weights.shape)  # Wilson and Hilferty's
+        normal, variance = self._normal(weights.shape), squares + added**2
+        if len(ways := sums[3:]):
+            if self._ways is None:
+                self._ways = self._normal((len(ways),))
+            variance = (ways**2).sum(axis=0) + added**2
+            normal = (np.tensordot(self._ways, ways, 1) + added * normal) / np.sqrt(variance + TINY)
+        spread = np.sqrt(variance) / (3 * mean)
+        root = 1 - spread**2 + spread * normal  # Wilson and Hilferty's
         drawn = mean * np.maximum(root, 0) ** 3 + TINY
         return np.asfortranarray(np.concatenate([weights[None], drawn]))  # fast sums over cells
 
@@ -103,9 +114,9 @@ def unseen_weight(sums: Sums) -> Table:
     A cell with few rows borrows from heavier neighbours. And the more that weights vary within
     cells, the heavier the rows that a sample tends to miss.
     """
-    weights, squares, rows = sums
+    weights, squares, rows = sums[:3]
     own = row_weight(weights, squares)
     nearby = row_weight(weights.sum(axis=-1, keepdims=True), squares.sum(axis=-1, keepdims=True))
     own = np.where(rows < 1, nearby, own + np.maximum(nearby - own, 0) / (1 + rows))
     effective = (weights / row_weight(weights, squares)).sum()
-    return own * ((rows.sum() + TINY) / (effective + TINY)) ** 2
+    return own * (rows.sum() + TINY) / (effective + TINY)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from leeway.channel import RANK_TOLERANCE, Channel, normalize
-from leeway.data.types import Table
+from leeway.data.types import Mask, Table
 from leeway.solvers.audit import as_audited
 from leeway.solvers.labels import LabelNoise
 
@@ -58,57 +58,53 @@ def row_weight(totals: Table, squares: Table) -> Table:
     return np.divide(squares, totals, out=np.ones_like(totals), where=totals > 0)
 
 
-def table_interval(
-    counts: Table,
-    channel: Channel,
-    level: float,
-    labels: LabelNoise | None = None,
-    squares: Table | None = None,
+def table_interval(counts: Table, squares: Table, channel: Channel, level: float) -> Limits:
+    """Return limits for the true shares behind each row of ``counts``."""
+    z, sums, spread = _moments(counts, squares, channel, level)
+    means = sums.first / sums.rows
+    variances = spread.about(means) / sums.rows**2 + audit_variance(channel, means)
+    return _opened(_limits(means, variances, z), counts.sum(axis=1) > 0, channel)
+
+
+def mixed_interval(
+    counts: Table, squares: Table, channel: Channel, labels: LabelNoise, level: float
 ) -> Limits:
-    """Return limits for P(X | C), each shaped like ``counts``: (n_classes, n_values)."""
-    z, squares = z_score(level), counts if squares is None else squares
+    """Return limits for P(X | C) under label noise, each shaped (n_classes, n_values)."""
     if not counts.size:
         return counts, counts
-    channel = as_audited(channel)
-    unit = row_weight(counts.sum(axis=1), squares.sum(axis=1))[:, None]
+    channel, flips = as_audited(channel), as_audited(labels.channel)
+    z, sums, spread = _moments(counts, squares, channel, level)
+    if labels.given is None or counts.sum() < (1 - 1e-9) * labels.totals.sum():
+        return _opened(_fieller(sums, spread, channel, flips, z), flips.identified, channel)
+    # Without missing cells to shift it, the mixture is known, so Eq. 20 is linear.
+    unmix, means = np.linalg.pinv(labels.given, rtol=RANK_TOLERANCE), sums.first / sums.rows
+    centre, variances = unmix @ means, unmix**2 @ (spread.about(means) / sums.rows**2)
+    limits = _limits(centre, variances + audit_variance(channel, centre), z)
+    return _opened(limits, np.isclose(np.diag(unmix @ labels.given), 1), channel)
+
+
+def _moments(
+    counts: Table, squares: Table, channel: Channel, level: float
+) -> tuple[float, _Moments, _Moments]:
+    z, unit = z_score(level), row_weight(counts.sum(axis=1), squares.sum(axis=1))[:, None]
     sums = _Moments.of(counts, channel.inverse, z**2 / 2 * unit)
-    spread = _Moments.of(squares, channel.inverse, z**2 / 2 * unit**2)
-    means = sums.first / sums.rows
-    variances = spread.about(means) / sums.rows**2
-    if labels is None or labels.is_clean:
-        lower, upper = _limits(means, variances + audit_variance(channel, means), z)
-        known = counts.sum(axis=1) > 0
-    elif labels.given is not None and counts.sum() >= (1 - 1e-9) * labels.totals.sum():
-        # Without missing cells to shift it, the mixture is known, so Eq. 20 is linear.
-        unmix = np.linalg.pinv(labels.given, rtol=RANK_TOLERANCE)
-        centre = unmix @ means
-        lower, upper = _limits(centre, unmix**2 @ variances + audit_variance(channel, centre), z)
-        known = np.isclose(np.diag(unmix @ labels.given), 1)
-    else:
-        flips = as_audited(labels.channel)
-        lower, upper = _fieller(sums, spread, channel, flips, z)
-        known = flips.identified
-    known = known[:, None] & channel.identified
-    return np.where(known, lower, 0), np.where(known, upper, 1)
+    return z, sums, _Moments.of(squares, channel.inverse, z**2 / 2 * unit**2)
 
 
-def prior_interval(labels: LabelNoise, level: float, squares: Table | None = None) -> Limits:
-    """Return limits for P(C)."""
-    if labels.given is not None:
-        return mean_interval(labels.given.T, labels.totals, level, squares)
-    squared = None if squares is None else squares[None]
-    lower, upper = table_interval(labels.totals[None], labels.channel, level, squares=squared)
-    return lower[0], upper[0]
+def _opened(limits: Limits, classes: Mask, channel: Channel) -> Limits:
+    """Keep the limits for these classes, and for the values that the channel does not hide."""
+    known = classes[:, None] & channel.identified
+    return np.where(known, limits[0], 0), np.where(known, limits[1], 1)
 
 
 def mean_interval(
-    scores: Table, counts: Table, level: float, squares: Table | None = None, extra: float = 0.0
+    scores: Table, counts: Table, level: float, squares: Table, extra: float = 0.0
 ) -> Limits:
     """Limits for the mean of each row of ``scores``, over outcomes with these counts.
 
     ``extra`` is variance from elsewhere.
     """
-    z, squares = z_score(level), counts if squares is None else squares
+    z = z_score(level)
     unit, scoring = squares.sum() / counts.sum(), Channel(scores, np.zeros(len(scores)))
     sums = _Moments.of(counts[None], scoring, z**2 / 2 * unit)
     spread = _Moments.of(squares[None], scoring, z**2 / 2 * unit**2)

@@ -100,6 +100,7 @@ def _fill(step: Callable[[Table], Table], start: Table) -> Table:
 def _check_fit(sums: Sums, fitted: Table) -> None:
     """Refuse fitted ``[group, recorded, true]`` counts that lie too far from those seen."""
     seen, unit = sums[0], unseen_weight(sums).max()
+    unit *= max((sums[3:] ** 2).sum() / seen.sum(), 1)  # clusters make counts vary more
     checked = seen[..., :-1]
     expected = checked.sum(axis=-1, keepdims=True) * normalize(fitted)
     deviance = kl_div(checked, expected).sum() + kl_div(seen.sum(-1), fitted.sum(-1)).sum()

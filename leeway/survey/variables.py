@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias
 
 from leeway.channel import Channel
 from leeway.data.domain import Domain, settle
-from leeway.data.types import Value
+from leeway.data.tally import Tally
+from leeway.data.types import ColumnLike, Value
 from leeway.data.values import NO_FOR_YES, in_order, yes_position
 from leeway.errors import listing
 from leeway.noise.declared import CLEAN, NoiseLike, as_model, channel_on, is_noisy
@@ -14,7 +15,6 @@ from leeway.noise.designs import Misclassification, UnrelatedQuestion, find_yes
 from leeway.noise.models import NoiseModel, Random
 from leeway.noise.tables import Audited
 from leeway.survey.checked import Errors
-from leeway.survey.columns import Study
 
 StudyNoise: TypeAlias = NoiseLike | Mapping[Hashable, NoiseLike] | Literal["shared"]
 """One noise for all groups, one for each, or one for all that the checked rows must reveal."""
@@ -26,25 +26,30 @@ _NO_FOR_YES = NO_FOR_YES | {"case": "control", "exposed": "unexposed"}
 
 
 class Variable:
-    """The arguments that describe one variable: ``name``, ``true`` and ``argument`` name them."""
+    """A recorded column, its checked values if any, and its noise.
+
+    ``names`` are those of the three arguments that gave them, for messages.
+    """
 
     def __init__(
-        self, study: Study, name: str, true: str, noise: StudyNoise, argument: str
+        self, names: Sequence[str], recorded: Tally | None, true: Tally | None, noise: StudyNoise
     ) -> None:
-        if (recorded := study.given[name]) is None:
-            raise ValueError(f"{name} must hold one entry per row, but is None.")
-        self.name, self.true, self.noise, self.argument = name, true, noise, argument
-        self.checked = study.given[true] is not None
+        self.name, self.true, self.argument = names
+        if recorded is None or not recorded.values:
+            raise ValueError(f"Every cell of {self.name} is missing.")
+        self.noise, self.checked = noise, true is not None
         self.models = self._read_models()
         self.noisy = self.checked or any(map(is_noisy, self.models.values()))
-        for model in self.models.values():
-            if isinstance(model, Audited) and model.is_from(recorded):
-                raise ValueError(
-                    f"This audit was made from rows of {name} itself. They would count twice, and "
-                    f"all groups would get the same error rates. Leave out {argument}, and pass "
-                    f"the checked values as {true}=, missing where a row was not checked."
-                )
-        self.domain = self._settle(study)
+        self.domain = self._settle(recorded, true.values if true else [])
+
+    def check_audit(self, recorded: ColumnLike) -> None:
+        """Refuse an audit that is made of the column's own rows."""
+        if any(isinstance(m, Audited) and m.is_from(recorded) for m in self.models.values()):
+            raise ValueError(
+                f"This audit was made from rows of {self.name} itself. They would count twice, and "
+                f"all groups would get the same error rates. Leave out {self.argument}, and pass "
+                f"the checked values as {self.true}=, missing where a row was not checked."
+            )
 
     def _read_models(self) -> dict[Hashable, NoiseModel]:
         if isinstance(self.noise, Mapping):
@@ -57,14 +62,12 @@ class Variable:
             )
         return {}
 
-    def _settle(self, study: Study) -> Domain:
-        """The values are those recorded, found by checking, or named by the noise."""
-        tally = study.tally(self.name)
-        if not tally.values:
-            raise ValueError(f"Every cell of {self.name} is missing.")
-        found = study.tally(self.true).values if self.checked else []
-        domain = settle(self.name, tally, None, _named(self.models.values()) + found, noisy=True)
-        if found and set(found).isdisjoint(tally.values) and len(domain.values) > 2:
+    def _settle(self, tally: Tally, found: list[Value]) -> Domain:
+        """The values are those recorded, ``found`` by checking, or named by the noise."""
+        named = [value for m in self.models.values() for value in (*m.values, *_signs(m))]
+        domain = settle(self.name, tally, None, [v for v in named if v is not None] + found, True)
+        strays = set(found) - set(domain.values)  # such as another letter case
+        if strays or (found and set(found).isdisjoint(tally.values) and len(domain.values) > 2):
             raise ValueError(
                 f"{self.true} holds {listing(found)}, but {self.name} {listing(tally.values)}. "
                 "Write the values alike in both."
@@ -97,9 +100,13 @@ class Variable:
                 f"Say which of {listing(values)} counts as {argument}, with {argument}=."
             )
         if yes_position(values) is None:  # a test that names no positive value then means this one
-            self.models = {
-                key: _with_positive(m, values[position]) for key, m in self.models.items()
-            }
+            signs = {"positive": values[position], "negative": values[1 - position]}
+            for key, model in self.models.items():
+                if isinstance(model, Misclassification | UnrelatedQuestion) and _signs(model) == (
+                    None,
+                    None,
+                ):
+                    self.models[key] = replace(model, **signs)
         return [values[1 - position], values[position]]
 
     def errors(
@@ -143,40 +150,6 @@ def check_together(x: Variable, y: Variable) -> None:
                 f"With {own.true} given and {other.name} uncertain too, leave out {own.argument}: "
                 "the checked rows then supply the error rates."
             )
-
-
-def chances_of_yes(model: NoiseModel) -> tuple[float, float]:
-    """Return the chance that a true no, and that a true yes, is recorded as yes."""
-    values = _named([model]) or [0, 1]
-    if len(values) == 1:
-        values.append(_opposite(values[0]) if _opposite(values[0]) is not None else UNSEEN)
-    if len(values) > 2 or (yes := _find_yes(values, [model])) is None:
-        raise ValueError(
-            f"link needs noise on yes and no, or on 1 and 0, not on {listing(values)}."
-        )
-    channel = model.channel(values, "outcome")
-    floor, ceiling = channel.matrix[yes, [1 - yes, yes]].tolist()
-    if channel.audit is not None:
-        raise ValueError(
-            "A regression's standard errors would leave out the audit's own error. To take its "
-            f"rates as exact, pass noise.Misclassification({ceiling:.4g}, {1 - floor:.4g}). For "
-            "one yes-or-no covariate, survey.association allows for the audit."
-        )
-    if channel.signal == 0:
-        raise ValueError("Under this noise the answer says nothing of the truth, so nothing fits.")
-    return floor, ceiling
-
-
-def _named(models: Collection[NoiseModel]) -> list[Value]:
-    """The values that models name, even if only as their positive or their negative."""
-    named = [value for model in models for value in (*model.values, *_signs(model))]
-    return [value for value in dict.fromkeys(named) if value is not None]
-
-
-def _with_positive(model: NoiseModel, yes: Value) -> NoiseModel:
-    if isinstance(model, Misclassification | UnrelatedQuestion) and _signs(model) == (None, None):
-        return replace(model, positive=yes)
-    return model
 
 
 def _signs(model: NoiseModel) -> tuple[Value, Value]:

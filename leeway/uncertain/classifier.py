@@ -62,7 +62,8 @@ class UncertainClassifier(Classifier):
     >>> from leeway.uncertain import UncertainClassifier, likelihoods
     >>> answers = pd.DataFrame({"smokes": ["no", "yes"]})
     >>> X = pd.concat([likelihoods(answers, 0), likelihoods(answers, 0.2)])
-    >>> model = UncertainClassifier("likelihoods", alpha=0).fit(X, ["all"] * 4, [2, 8, 32, 68])
+    >>> model = UncertainClassifier("likelihoods", alpha=0, weights="counts")
+    >>> model = model.fit(X, ["all"] * 4, [2, 8, 32, 68])
     >>> model.conditional("smokes").round(3).loc["all"].to_dict()
     {'no': 0.2, 'yes': 0.8}
     """
@@ -87,9 +88,7 @@ class UncertainClassifier(Classifier):
         columns, labels = columns_of(X), read_labels(y, len(X))
         given, method = read_weights(sample_weight, len(X)), "bayes" if self.alpha else "mle"
         counts = count_labels(labels, given)
-        training = Training.settle(
-            counts, None, self.label_noise, None, self.weights, method, wrapping=self._wrapping()
-        )
+        training = Training.settle(counts, None, self.label_noise, None, self.weights, method)
         classes = training.classes.positions(labels)
         weights = (classes >= 0) * (1.0 if given is None else given) * training.scale
         assumed, distinct = self._tabulate(X, columns, classes, weights, training)

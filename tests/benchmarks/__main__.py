@@ -6,7 +6,7 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import cases, peers
+from tests.benchmarks import cases, peers, studies
 
 RESULTS = Path(__file__).parents[2] / "book" / "_speed.md"
 TABLES = {
@@ -16,6 +16,9 @@ TABLES = {
     "Growth with rows": cases.scaling,
     "Unknown label noise, beside cleanlab around boosted trees": peers.unknown_noise,
     "Raters, beside crowd-kit's Dawid-Skene": peers.raters,
+    "Regression, beside statsmodels' uncorrected logit": studies.speed,
+    "Weights, strata and clusters, beside svy": studies.designs,
+    "How often 95% intervals hold the truth": studies.coverage,
 }
 
 

@@ -28,7 +28,11 @@ def public(owner, path):
 
 def test_everything_public_has_an_entry(site):
     names = set(public(leeway, "leeway"))
-    assert {"leeway.LeewayNetwork.predict", "leeway.survey.link", "leeway.noise.Warner"} < names
+    assert {
+        "leeway.LeewayNetwork.predict",
+        "leeway.survey.regression",
+        "leeway.noise.Warner",
+    } < names
     assert names - {entry["id"] for entry in article(site, "book/api").select("dt[id]")} == set()
 
 

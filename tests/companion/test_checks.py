@@ -108,9 +108,9 @@ def test_any_other_pattern_of_parts_fails(shown, pattern):
         rises(dict(zip(["soon", "far", "fast"], pattern)), "partly", fails=["fast"])
 
 
-def test_partly_alone_earns_no_verdict(shown):
-    rises([True, False], "partly")
-    assert "No verdict" in shown[0]["shown"]
+def test_partly_must_name_the_parts_that_fail(shown):
+    with pytest.raises(checks.CheckError, match="to fail"):
+        rises([True, False], "partly")
     assert generated.claims(shown) == ""
 
 

@@ -19,8 +19,6 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 #: The modules that draw or display, and so need the book extra.
 FOR_THE_BOOK = ("leeway.companion", "leeway.checks", "leeway.diagrams", "leeway.plots")
-#: Only a call of survey.link imports this subclass of a statsmodels link.
-FOR_STATSMODELS = "leeway.survey.logit"
 MODELS = {"naive_bayes", "network", "corrected", "consensus"}
 
 WITHOUT_EXTRAS = """
@@ -99,8 +97,7 @@ def test_the_core_needs_no_extra():
     files = (file.relative_to(ROOT).with_suffix("") for file in ROOT.glob("leeway/**/*.py"))
     modules = (".".join(file.parts).removesuffix(".__init__") for file in files)
     core = [module for module in modules if not module.startswith(FOR_THE_BOOK)]
-    core.remove(FOR_STATSMODELS)
-    absent = modules_of(EXTRAS["book"] + EXTRAS["dask"] + EXTRAS["survey"])
+    absent = modules_of(EXTRAS["book"] + EXTRAS["dask"])
     command = [sys.executable, "-c", WITHOUT_EXTRAS.format(absent=absent, core=core)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("True\n", 1), done.stderr

@@ -82,11 +82,9 @@ def test_a_run_without_the_levels_is_not_judged(test):
     assert test(results().query("noise_level == 0.6")) is sweeps.UNTESTED
 
 
-def test_a_caption_states_its_finding_only_where_it_applies():
-    assert "**It falls.** Data: Nursery; means of 2" in sweeps.caption(
-        "It falls.", results(), "nursery", True
-    )
-    other = sweeps.caption("It falls.", results().query("repeat == 0"), "folder/<b>.csv", False)
+def test_a_caption_names_the_data_and_the_samples():
+    assert "Data: Nursery; means of 2" in sweeps.describe(results(), "nursery")
+    other = sweeps.describe(results().query("repeat == 0"), "folder/<b>.csv")
     assert other == "Data: &#60;b&#62;&#46;csv; one sample."
 
 

@@ -38,9 +38,10 @@ def test_a_large_audit_is_followed_and_reported_shares_follow_any():
     true, X = np.repeat([0, 0, 1, 1], [9, 1, 3, 7]), [[0], [1]]
     recorded = np.repeat([0, 1, 0, 1], [9, 1, 3, 7])
     large = noise.Audited(recorded.repeat(200), true.repeat(200))
-    model = LeewayClassifier(large).fit(X, ["all"] * 2, [66_000, 34_000])
+    model = LeewayClassifier(large, weights="counts").fit(X, ["all"] * 2, [66_000, 34_000])
     assert model.conditional(0).loc["all", 1] == pytest.approx(0.4, abs=0.003)
-    model = LeewayClassifier(label_noise=noise.Audited(recorded, true)).fit(X, [0, 1], [66, 34])
+    model = LeewayClassifier(label_noise=noise.Audited(recorded, true), weights="counts")
+    model.fit(X, [0, 1], [66, 34])
     assert model.class_prior_ == pytest.approx([0.6, 0.4])
 
 

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from leeway import LeewayClassifier, LeewayNetwork, noise
 from leeway.datasets import load_car, load_nursery
 from leeway.errors import NoiseMismatchWarning, UnconvergedWarning
+from leeway.experiments import next_class
 from leeway.solvers import METHODS, newton
 
 UNSMOOTHED = ["paper", "mle"]
@@ -26,6 +27,7 @@ UNSMOOTHED = ["paper", "mle"]
 def one_column(counts, **settings):
     """Fit one class on the given counts of values."""
     model = LeewayClassifier(**settings)
+    model.set_params(weights="counts")
     return model.fit(pd.DataFrame({"x": list(counts)}), ["c"] * len(counts), list(counts.values()))
 
 
@@ -76,7 +78,9 @@ def test_hand_worked_and_published_shares(counts, model, expected, method):
 def test_published_odds_ratio():
     X = pd.DataFrame({"exposed": [True, False, True, False]})
     model = LeewayClassifier(noise.Misclassification(0.94, 0.97), method="paper", alpha=0)
-    model.fit(X, ["case", "case", "control", "control"], [126, 92, 71, 224])
+    model.set_params(weights="counts").fit(
+        X, ["case", "case", "control", "control"], [126, 92, 71, 224]
+    )
     for table, ratio in [(model.recorded, 4.320882), (model.conditional, 5.024508)]:
         odds = table("exposed").iloc[:, 1] / table("exposed").iloc[:, 0]
         assert odds["case"] / odds["control"] == pytest.approx(ratio, abs=1e-6)
@@ -100,7 +104,8 @@ def test_recovers_a_model_whose_gaps_depend_on_the_true_class(method, compatible
     seen = np.hstack([answered * truth @ features.matrix("abc", "x").T, 1 - answered])
     rows = pd.DataFrame(itertools.product("pq", ["a", "b", "c", None]), columns=["y", "x"])
     reverse = labels * prior / (labels @ prior)[:, None]
-    label_noise = noise.Compatibility(reverse) if compatible else noise.Matrix(labels)
+    table = pd.DataFrame(reverse if compatible else labels, [*"pq"], [*"pq"])
+    label_noise = noise.Compatibility(table) if compatible else noise.Matrix(table)
     model = LeewayClassifier(features, label_noise, method=method, weights="counts")
     model.fit(rows[["x"]], rows["y"].astype("category"), 1e10 * (labels * prior @ seen).ravel())
     np.testing.assert_allclose(model.conditional("x"), truth, atol=1e-6)
@@ -137,7 +142,7 @@ def test_test_noise_must_be_chosen_and_can_change_without_a_refit():
 
 def test_pickle_clone_pipeline_and_grid_search():
     X, y = load_car()
-    label_noise = noise.Matrix(0.7 * np.eye(4) + 0.3 * np.roll(np.eye(4), 1, axis=0))
+    label_noise = next_class(y.cat.categories)(0.3)
     X, y = noise.corrupt(X, 0.2, 0), noise.corrupt(y, label_noise, 0)
     model = LeewayClassifier(0.2, label_noise, "same").fit(X, y)
     expected = model.predict_proba(X)

@@ -119,8 +119,11 @@ def test_declared_noise_is_checked():
         linear(label_noise=2 / 3).fit(X, recorded)
     with pytest.warns(NoiseMismatchWarning):
         linear(label_noise=0.3).fit(X, y)
-    model = linear(label_noise=noise.Matrix(TRUE))
-    proba = cross_val_predict(model, X, recorded, method="predict_proba", cv=2)
+    model, numbers = (
+        linear(label_noise=noise.Matrix(TRUE.to_numpy())),
+        np.searchsorted(NAMES, recorded),
+    )
+    proba = cross_val_predict(model, X, numbers, method="predict_proba", cv=2)
     assert proba[y[:, None] == NAMES].mean() > 0.9
 
 
@@ -190,7 +193,7 @@ def test_weights_reach_a_pipeline_and_the_matrix():
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
 def test_a_table_of_counts_is_read_as_its_cases(estimator):
     X, y, counts = [[0], [0], [1], [1]], list("xyxy"), [900, 100, 300, 700]
-    model = CorrectedClassifier(estimator, random_state=0).fit(X, y, counts)
+    model = CorrectedClassifier(estimator, random_state=0, weights="counts").fit(X, y, counts)
     assert model.predict([[0], [1]]).tolist() == ["x", "y"]
     assert set(model.suspects().index[:2]) == {1, 2}
     told = model.set_params(label_noise=noise.Matrix(model.noise_limit_)).fit(X, y, counts)

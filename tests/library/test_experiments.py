@@ -176,7 +176,8 @@ def test_next_class_follows_its_order_and_wraps_round():
 @pytest.mark.filterwarnings("ignore::leeway.errors.NoiseMismatchWarning")
 def test_the_literal_reading_is_eq_24():
     rows, labels = [["yes"], ["no"]] * 2, ["a", "a", "b", "b"]
-    model = methods.literal(0.2, ["a", "b"]).fit(rows, labels, [6e8, 4e8, 0.9e8, 2.1e8])
+    model = methods.literal(0.2, ["a", "b"]).set_params(weights="counts")
+    model.fit(rows, labels, [6e8, 4e8, 0.9e8, 2.1e8])
     by_hand = [(share - 0.2 * (0.6 + 0.3)) / (1 - 2 * 0.2) for share in (0.6, 0.3)]
     assert list(model.conditional(0)["yes"]) == pytest.approx(by_hand)
     assert sweep(X, y, pick(LITERAL), [0.1], label_noise=model_u, repeats=1)["accuracy"][0] > 0.7

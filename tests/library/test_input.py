@@ -97,9 +97,10 @@ def test_declared_values_change_the_matrix():
         assert model.categories_["x"] == ["c", "b", "a"]
 
 
-def test_a_label_matrix_follows_the_declared_order_while_classes_are_sorted():
-    y = pd.Categorical(["z", "a"], ["z", "a"])
-    model = LeewayClassifier(label_noise=noise.Matrix([[0.9, 0.3], [0.1, 0.7]]), method="mle")
+def test_a_label_matrix_follows_its_names_while_classes_are_sorted():
+    y, m = pd.Categorical(["z", "a"], ["z", "a"]), [[0.9, 0.3], [0.1, 0.7]]
+    flips = noise.Matrix(pd.DataFrame(m, ["z", "a"], ["z", "a"]))
+    model = LeewayClassifier(label_noise=flips, method="mle", weights="counts")
     model.fit([[0], [0]], y, [78, 22])
     assert dict(zip(model.classes_, model.class_prior_, strict=True)) == pytest.approx(
         {"a": 0.2, "z": 0.8}
@@ -148,7 +149,11 @@ def test_bins_hold_equal_weight_despite_a_spike_and_a_long_tail():
         ({}, ([[1.5], [np.inf]], [0, 1]), "infinity"),
         ({}, (np.arange(100_002).astype(str)[:, None], [0] * 100_002), "limit of 100,000"),
         ({}, (np.arange(9000)[:, None], np.arange(9000)), "table cells"),
-        ({"feature_noise": noise.Random(0.1)}, (np.arange(2001)[:, None], [0] * 2001), "2,000"),
+        (
+            {"feature_noise": noise.Random(0.1)},
+            (np.arange(2001).astype(str)[:, None], [0] * 2001),
+            "2,000",
+        ),
         ({"feature_noise": 0.1}, ([[0.5], [1.5]], [0, 1]), "continuous.*pandas.cut"),
         ({"feature_noise": 1.2}, None, "between 0 and 1, got 1.2"),
         ({"label_noise": -0.1}, None, "label_noise must be a number between 0 and 1"),
@@ -184,7 +189,9 @@ def test_columns_to_classify_must_be_the_training_columns():
 
 
 def test_declared_classes_give_a_label_matrix_its_order():
-    model = LeewayClassifier(label_noise=noise.Matrix([[0.9, 0.3], [0.1, 0.7]]), method="mle")
+    model = LeewayClassifier(
+        label_noise=noise.Matrix([[0.9, 0.3], [0.1, 0.7]]), method="mle", weights="counts"
+    )
     model.partial_fit([[0], [0]], ["z", "a"], ["z", "a"], [70, 2]).partial_fit(
         [[0], [0]], ["z", "a"], None, [8, 20]
     )

@@ -1,22 +1,25 @@
 """Noise follows the meaning of a value, through every wrapper and kind of table, or is refused."""
 
-import warnings
-
 import dask.dataframe as dd
-import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.base import clone
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-from leeway import LeewayClassifier, LeewayNetwork, noise, planning, survey
+from leeway import LeewayClassifier, noise, planning, survey
 from leeway.datasets import load_car
 from leeway.errors import NoiseMismatchWarning
 from leeway.experiments import sweep
@@ -51,108 +54,108 @@ def labelled(matrix, values):
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
-@pytest.mark.parametrize(("yes", "no"), [(1, 2), (1, 0), (0, 1), ("case", "control"), ("y", "n")])
-def test_label_noise_that_names_every_class_follows_a_renumbering(wrapper, yes, no):
-    y = np.where(SAID_YES, yes, no)
-    for model in [noise.Misclassification(0.8, 0.97, yes, no), labelled(TEST, [yes, no])]:
-        shares = WRAPPERS[wrapper](LeewayClassifier(label_noise=model), y).mean(axis=0)
-        assert shares[int(yes > no)] == pytest.approx(0.4, abs=0.01)
-
-
-@pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize(
-    "model",
+    ("model", "yes", "no"),
     [
-        noise.Misclassification(0.8, 0.97, positive=1),
-        noise.Misclassification(0.8, 0.97),
-        noise.UnrelatedQuestion(0.8, 0.1, positive=1),
-        noise.ForcedResponse({1: 0.1}),
-        noise.Matrix(TEST),
-        noise.Compatibility(TEST.T),
-        labelled(SKEWED, [1, 2, 3]),
+        (noise.Misclassification(0.8, 0.97), 1, 0),
+        (noise.Misclassification(0.8, 0.97), "yes", "no"),
+        (noise.Misclassification(0.8, 0.97), "Positive", "Negative"),
+        (noise.Misclassification(0.8, 0.97, 0, 1), 0, 1),
+        (noise.ForcedResponse({"yes": 0.03, "no": 0.2}), True, False),
+        (noise.Matrix(TEST), 1, 2),
     ],
     ids=repr,
 )
-def test_label_noise_that_a_renumbering_could_misplace_is_refused(wrapper, model):
-    with pytest.raises(ValueError, match="(?s)cannot tell which is which.*negative=0"):
-        WRAPPERS[wrapper](LeewayClassifier(label_noise=model), np.where(SAID_YES, 1, 2))
+def test_noise_that_a_renumbering_cannot_swap_works_inside_any_wrapper(wrapper, model, yes, no):
+    shares = WRAPPERS[wrapper](LeewayClassifier(label_noise=model), np.where(SAID_YES, yes, no))
+    assert shares.mean(axis=0)[int(yes > no)] == pytest.approx(0.4, abs=0.01)
 
 
-def test_what_no_renumbering_touches_is_still_taken():
-    y, test = SAID_YES.astype(int), noise.Misclassification(0.8, 0.97, positive=1)
-    model = LeewayClassifier(label_noise=test)
-    assert model.fit(BLANK, y).class_prior_[1] == pytest.approx(0.4)
-    search = GridSearchCV(model, {"alpha": [1]}, error_score="raise").fit(BLANK, y)
-    assert search.best_estimator_.class_prior_[1] == pytest.approx(0.4)
-    assert cross_val_score(model, BLANK, y, error_score="raise").mean() == pytest.approx(0.662)
-    even = WRAPPERS["voting"](LeewayClassifier(label_noise=noise.Warner(0.8)), y)
-    assert even[0, 1] == pytest.approx(0.23, abs=0.005)
-
-
-@pytest.mark.parametrize("wrapper", [OneVsRestClassifier, OneVsOneClassifier])
-def test_label_noise_is_refused_where_classes_are_taken_two_at_a_time(wrapper):
-    X, y = load_car()
-    X = OrdinalEncoder().fit_transform(X)
-    with pytest.raises(ValueError, match="two at a time"):
-        wrapper(LeewayClassifier(label_noise=0.3)).fit(X, noise.corrupt(y, 0.3, 0))
-    assert wrapper(LeewayClassifier()).fit(X, y).score(X, y) > 0.8
-
-
-@pytest.mark.parametrize("estimator", [LeewayClassifier, LeewayNetwork])
-@pytest.mark.parametrize("argument", ["feature_noise", "test_noise"])
-@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("wrapper", [*WRAPPERS, "by hand"])
 @pytest.mark.parametrize(
-    ("model", "cells"),
+    ("model", "message"),
     [
-        (noise.Misclassification(0.8, 0.97, positive=1), np.where(SAID_YES, 1, 2)),
-        (noise.Misclassification(0.8, 0.97, 1, 2), np.where(SAID_YES, 1, 2)),
-        (noise.Matrix(SKEWED), RATINGS),
-        (noise.Random(0.2), RATINGS),
+        (noise.Misclassification(0.8, 0.97, positive=1), "positive=1, negative=2"),
+        (noise.UnrelatedQuestion(0.8, 0.1, negative=1), "positive=1, negative=2"),
+        (noise.Misclassification(0.8, 0.97, 1, 2), "renumbered them"),
+        (noise.Misclassification(0.8, 0.97, "case", "control"), "renumbered them"),
+        (noise.ForcedResponse({1: 0.1}), "renumbered them"),
+        (labelled(SKEWED, [1, 2, 3]), "renumbered them"),
+    ],
+    ids=repr,
+)
+def test_noise_that_a_renumbering_could_misplace_is_refused(wrapper, model, message):
+    fit = WRAPPERS.get(wrapper, lambda m, y: m.fit(BLANK, y - 1))
+    with pytest.raises(ValueError, match=message):
+        fit(LeewayClassifier(label_noise=model), np.where(SAID_YES, 1, 2))
+
+
+def test_a_result_does_not_depend_on_who_calls():
+    y, test = SAID_YES.astype(int), noise.Misclassification(0.8, 0.97)
+    alone = LeewayClassifier(test, alpha=0).fit(y[:, None], BLANK[:, 0])
+    piped = make_pipeline(clone(alone)).fit(y[:, None], BLANK[:, 0])[-1]
+    assert piped.conditional(0).loc[0, 1] == alone.conditional(0).loc[0, 1] == pytest.approx(0.4)
+    model = LeewayClassifier(label_noise=test)
+    voter = VotingClassifier([("m", model)]).fit(BLANK, y).estimators_[0]
+    assert clone(voter).fit(BLANK, y).class_prior_[1] == pytest.approx(0.4)
+    boosted = AdaBoostClassifier(model, n_estimators=1).fit(BLANK, y)
+    assert boosted.estimators_[0].class_prior_[1] == pytest.approx(0.4)
+    assert set(cross_val_predict(model, BLANK, y)) == {0}
+
+
+def car_with_noise():
+    X, y = load_car()
+    return noise.corrupt(X, 0.2, 0), noise.corrupt(y, 0.3, 0)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: OneVsRestClassifier(LeewayClassifier(label_noise=0.3)).fit(X, y),
+        lambda X, y: OneVsOneClassifier(LeewayClassifier(label_noise=0.3)).fit(
+            OrdinalEncoder().fit_transform(X), y
+        ),
+        lambda X, y: make_pipeline(OneHotEncoder(), LeewayClassifier(0.2)).fit(X, load_car()[1]),
+        lambda X, y: LeewayClassifier(0.2).fit(pd.get_dummies(X), load_car()[1]),
     ],
 )
-def test_uneven_feature_noise_behind_an_encoder_is_refused(
-    estimator, argument, output, model, cells
-):
-    encoder = OrdinalEncoder(dtype=int).set_output(transform=output)
-    pipeline = make_pipeline(encoder, estimator(**{argument: model}))
-    with pytest.raises(ValueError, match="Leave the encoder out"):
-        pipeline.fit(pd.DataFrame({"x": cells}), np.arange(len(cells)) % 2)
+def test_noise_that_describes_the_values_before_a_wrapper_fails_the_test_of_fit(fit):
+    with pytest.warns(NoiseMismatchWarning, match="as the classifier receives them"):
+        fit(*car_with_noise())
 
 
-def test_a_pipeline_takes_noise_that_names_its_values():
-    model = LeewayClassifier(noise.Misclassification(0.8, 0.97, 1, 0), alpha=0)
-    make_pipeline(OrdinalEncoder(), model).fit(SAID_YES[:, None].astype(int), BLANK[:, 0])
-    assert model.conditional(0).loc[0, 1] == pytest.approx(0.4)
+def test_names_that_a_pipeline_dropped_lead_to_set_output():
+    X, y = pd.DataFrame({"a": 0 * SAID_YES, "b": 1 * SAID_YES, "c": 1 * SAID_YES}), SAID_YES
+    pipeline = make_pipeline(VarianceThreshold(), LeewayClassifier({"b": 0.0}))
+    with pytest.raises(ValueError, match="set_output"):
+        pipeline.fit(X, y)
+    assert pipeline.set_output(transform="pandas").fit(X, y).score(X, y) == 1
 
 
-@pytest.mark.parametrize("drop", [None, "first"])
-def test_noise_on_one_hot_columns_is_refused(drop):
-    X, y = load_car()
-    encoder = OneHotEncoder(sparse_output=False, drop=drop)
-    with pytest.raises(ValueError, match="one-hot"):
-        make_pipeline(encoder, LeewayClassifier(0.2)).fit(noise.corrupt(X, 0.2, 0), y)
-    with pytest.raises(ValueError, match="one-hot"):
-        LeewayClassifier(0.2).fit(pd.get_dummies(noise.corrupt(X, 0.2, 0)), y)
-    dummies = noise.corrupt(pd.get_dummies(X), 0.2, 0)  # here each one really has its own noise
-    assert LeewayClassifier(0.2, test_noise=0).fit(dummies, y).score(pd.get_dummies(X), y) > 0.7
-
-
-def test_noise_by_position_is_refused_where_bagging_draws_the_columns():
-    X, y = load_car()
-    X = OrdinalEncoder().fit_transform(X)
-    with pytest.raises(ValueError, match="Bagging drops"):
-        BaggingClassifier(LeewayClassifier({0: 0.3}), max_features=3).fit(X, y)
-
-
-def test_random_noise_on_a_table_that_lost_its_names_is_refused():
-    X, y = load_car()
-    X, y = pd.concat([X] * 10), pd.concat([y] * 10)
+def test_random_noise_on_a_table_that_lost_its_names_fails_the_test_of_fit():
+    X, y = (pd.concat([part] * 10) for part in load_car())
     seen = noise.corrupt(X, noise.Random(0.7), 0)
-    for lost in (seen.to_numpy(), X.apply(noise.corrupt, args=(noise.Random(0.7), 0))):
-        with pytest.raises(ValueError, match="Corrupt the features as one table"):
-            LeewayClassifier(noise.Random(0.7)).fit(lost, y)
-    with pytest.warns(NoiseMismatchWarning):  # a wrong level is another matter
-        LeewayClassifier(noise.Random(0.3)).fit(X, y)
+    with pytest.warns(NoiseMismatchWarning):
+        LeewayClassifier(noise.Random(0.7)).fit(seen.to_numpy(), y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        noise.ForcedResponse({"yes": 1 / 6, "no": 1 / 6}),
+        noise.ForcedResponse({"YES": 1 / 6, "no": 1 / 6}),
+        noise.Misclassification(5 / 6, 5 / 6, "yes", "no"),
+        labelled(noise.Uniform(1 / 6).matrix(2), ["yes", "NO"]),
+    ],
+    ids=repr,
+)
+def test_names_match_in_any_case_and_must_cover_every_value(model):
+    found = survey.prevalence(["Yes", "No"], model, counts=[300, 700])
+    assert found["estimate"].to_dict() == pytest.approx({"No": 0.8, "Yes": 0.2})
+    with pytest.raises(ValueError, match="lacks 'refused'"):
+        survey.prevalence(["yes", "no", "refused"], model, counts=[300, 700, 100])
+    with pytest.raises(ValueError, match="the values are"):
+        survey.prevalence(["yes", "no", "Yes"], model)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +171,9 @@ def test_random_noise_on_a_table_that_lost_its_names_is_refused():
         lambda m, x: LeewayClassifier(m).fit(pl.DataFrame({"x": x}, {"x": pl.Categorical}), ALL),
         lambda m, x: LeewayClassifier(m).fit(pa.table({"x": pa.array(x).dictionary_encode()}), ALL),
         lambda m, x: LeewayClassifier(m).fit(pd.DataFrame({"x": x}, dtype="category"), ALL),
-        lambda m, x: survey.prevalence(pd.Categorical(x), m),
+        lambda m, x: survey.prevalence(pd.Categorical(x, LEVELS, ordered=True), m),
+        lambda m, x: LeewayClassifier(m).fit(pl.DataFrame({"x": x}, {"x": pl.Enum(LEVELS)}), ALL),
+        lambda m, x: survey.prevalence(pd.Categorical([1, 2, 3], [3, 2, 1]), m),
         lambda m, x: noise.corrupt(x, m),
         lambda m, x: likelihoods(x[:, None], m),
         lambda m, x: corrected_accuracy(x, x, m),
@@ -185,23 +190,12 @@ def test_a_matrix_without_labels_is_refused_on_words(use):
     [
         (pd.DataFrame({"x": RATINGS}), {"feature_noise": labelled(SKEWED, LEVELS)}),
         (pd.DataFrame({"x": RATINGS}), {"categories": {"x": LEVELS}}),
-        (pd.DataFrame({"x": pd.Categorical(RATINGS, LEVELS)}), {}),
-        (pl.DataFrame({"x": RATINGS}, {"x": pl.Enum(LEVELS)}), {}),
-        (pl.LazyFrame({"x": RATINGS}, {"x": pl.Enum(LEVELS)}), {}),
-        (pa.table(pd.DataFrame({"x": pd.Categorical(RATINGS, LEVELS, ordered=True)})), {}),
     ],
 )
 def test_a_declared_order_settles_it(X, settings):
     model = LeewayClassifier(**{"feature_noise": noise.Matrix(SKEWED)} | settings, alpha=0)
     found = model.fit(X, ALL).conditional("x").loc[0, LEVELS]
     assert found.tolist() == pytest.approx([0.5, 0.3, 0.2])
-
-
-def test_batches_that_declare_different_orders_leave_it_in_doubt():
-    model = LeewayClassifier(noise.Matrix(SKEWED))
-    model.partial_fit(pd.DataFrame({"x": pd.Categorical(RATINGS, LEVELS)}), ALL)
-    with pytest.raises(ValueError, match="which order"):
-        model.partial_fit(pd.DataFrame({"x": pd.Categorical(RATINGS, LEVELS[::-1])}), ALL)
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
@@ -234,7 +228,7 @@ def test_forced_yes_and_no_stand_for_codes(values):
     design = noise.ForcedResponse({"yes": 0.25, "no": 0.05})
     np.testing.assert_allclose(design.matrix(values), [[0.75, 0.05], [0.25, 0.95]])
     assert planning.rows_needed(design, 2) == planning.rows_needed(design, ["no", "yes"])
-    with pytest.raises(ValueError, match="'yes' is not among 1, 2"):
+    with pytest.raises(ValueError, match="lacks 1, 2"):
         design.matrix([1, 2])
 
 
@@ -261,49 +255,3 @@ def test_a_users_own_model_needs_only_its_matrix():
     assert model.conditional(0).loc[0, LEVELS].tolist() == pytest.approx([0.5, 0.3, 0.2])
     with pytest.raises(ValueError, match="Mine.matrix must give 3 by 3 probabilities"):
         LeewayClassifier(Mine(SKEWED.T)).fit(RATINGS[:, None], ALL)
-
-
-def test_cross_validation_questions_clean_test_noise():
-    X, y = load_car()
-    X = noise.corrupt(X, 0.3, 0)
-    with pytest.warns(NoiseMismatchWarning, match="holds out recorded rows"):
-        cross_val_score(LeewayClassifier(0.3, test_noise=0), X, y)
-    with warnings.catch_warnings(action="error"):
-        cross_val_score(LeewayClassifier(0.3, test_noise="same"), X, y, error_score="raise")
-
-
-def test_declared_codes_do_not_say_which_was_positive():
-    model = LeewayClassifier(noise.Misclassification(0.8, 0.97, positive=1), categories=[[0, 1]])
-    with pytest.raises(ValueError, match="Leave the encoder out"):
-        make_pipeline(OrdinalEncoder(), model).fit(np.where(SAID_YES, 1, 2)[:, None], BLANK[:, 0])
-
-
-def test_labels_that_were_not_renumbered_keep_their_own_names():
-    y, model = np.where(SAID_YES, 1, 2), noise.Misclassification(0.4, 0.97, 1, 2)
-    assert set(cross_val_predict(LeewayClassifier(label_noise=model), BLANK, y)) == {1}
-    for unclear in (labelled(SKEWED, [1, 2, 3]), noise.ForcedResponse({1: 0.3, 3: 0.02})):
-        with pytest.raises(ValueError, match="cannot tell which is which"):
-            cross_val_predict(LeewayClassifier(label_noise=unclear), BLANK, y)
-
-
-def test_a_renumbering_is_remembered_in_other_threads():
-    def fit(*names):
-        model = LeewayClassifier(label_noise=noise.Misclassification(0.8, 0.97, *names))
-        inner = CalibratedClassifierCV(model, cv=2, n_jobs=2)
-        with joblib.parallel_config("threading"):
-            return VotingClassifier([("c", inner)]).fit(BLANK, np.where(SAID_YES, 1, 2))
-
-    with pytest.raises(ValueError, match="cannot tell which is which"):
-        fit(1)
-    fitted = fit(1, 2).estimators_[0].calibrated_classifiers_[0].estimator
-    assert fitted.class_prior_[0] == pytest.approx(0.4, abs=0.002)
-
-
-def test_a_polars_categorical_of_yes_and_no_is_read_as_pandas_reads_it():
-    answers, model = ["yes"] * 40 + ["no"] * 60, noise.Matrix([[0.9, 0.3], [0.1, 0.7]])
-    for X in (
-        pl.DataFrame({"q": answers}, {"q": pl.Categorical}),
-        pd.DataFrame({"q": answers}, dtype="category"),
-    ):
-        found = LeewayClassifier(model, alpha=0).fit(X, [0] * 100).conditional("q")
-        assert found.loc[0, "yes"] == pytest.approx(0.5)

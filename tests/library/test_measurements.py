@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leeway import LeewayClassifier, experiments
+from leeway import LeewayClassifier, LeewayNetwork, LeewayWarning, experiments
 from leeway.data.values import in_order
 
 
@@ -48,29 +48,44 @@ def test_held_out_rows_decide_whatever_the_storage(kind, rows, values, accuracy)
 
 
 @pytest.mark.parametrize(
-    ("values", "binned"),
+    ("values", "rows", "binned"),
     [
-        (range(18, 80), True),  # ages
-        (range(10**6, 5 * 10**6, 1000), True),  # prices
-        (range(50), False),
-        (range(1, 26), False),
-        (range(10, 500, 10), False),
-        (range(2001, 2016), False),
+        (range(10**6, 5 * 10**6, 1000), 2000, True),  # prices
+        (range(1000), 69, True),  # days of survival
+        (range(50), 2000, False),
+        (range(10, 500, 10), 2000, False),
+        (range(2001, 2016), 2000, False),
     ],
 )
-def test_where_the_class_does_not_tell_the_numbers_own_look_does(values, binned):
+def test_where_the_class_does_not_tell_numbers_that_repeat_are_codes(values, rows, binned):
     rng = np.random.default_rng(0)
-    model = LeewayClassifier().fit(rng.choice(values, (2000, 1)), rng.random(2000) < 0.3)
-    assert isinstance(model.categories_[0][0], pd.Interval) == binned
+    X, y = rng.choice(values, (rows, 1)), rng.random(rows) < 0.3
+    assert isinstance(LeewayClassifier().fit(X, y).categories_[0][0], pd.Interval) == binned
+    if binned:
+        with pytest.raises(ValueError, match="is continuous"):
+            LeewayClassifier(0.1).fit(X, y)
 
 
-def test_measurements_stay_so_when_their_exact_values_tell_a_little_more():
+def test_numbers_that_mostly_occur_once_are_a_measurement_whatever_they_tell():
+    twins = np.tile(np.random.default_rng(0).integers(0, 10**6, 700), 2)[:1000]
+    assert len(LeewayClassifier().fit(twins[:, None], twins % 2).categories_[0]) == 10
+
+
+@pytest.mark.parametrize("estimator", [LeewayClassifier, LeewayNetwork])
+def test_an_amount_never_seen_is_scored_like_its_neighbours(estimator, recwarn):
+    """Small gains each belong to one class, so exact values predict best. Large ones are rich."""
     rng = np.random.default_rng(0)
-    ages = rng.integers(18, 80, 100_000)
-    older = rng.random(len(ages)) < (ages - 18) / 62
-    twins = np.tile(rng.integers(0, 10**6, 700), 2)[:1000]  # a few rows occur twice
-    for x, y in [(ages, older), (twins, twins % 2)]:
-        assert len(LeewayClassifier().fit(x[:, None], y).categories_[0]) == 10
+    gains = rng.choice([*range(2000, 7000, 125), *range(7000, 16_000, 500), 99_999], 900)
+    rich = np.where(gains < 7000, gains % 250 == 0, True)
+    model = estimator().fit(np.append(gains, [0] * 2000)[:, None], [*rich, *[False] * 2000])
+    assert len(model.categories_[0]) > 50
+    assert (model.predict_proba([[15_000], [15_001], [50_000]])[:, 1] > 0.8).all() and not recwarn
+
+
+def test_a_code_never_seen_is_missing():
+    model = LeewayClassifier().fit(*draw("jobs", np.random.default_rng(1), 600))
+    with pytest.warns(LeewayWarning, match="never seen"):
+        assert model.predict_proba([[2000]])[0] == pytest.approx(model.class_prior_)
 
 
 @pytest.mark.parametrize("dtype", [int, float])

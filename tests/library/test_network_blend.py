@@ -12,12 +12,12 @@ from sklearn.metrics import log_loss
 from leeway import LeewayClassifier, LeewayNetwork, noise
 from leeway.channel import Channel
 from leeway.data.counts import count
+from leeway.data.folds import deal
 from leeway.data.rows import read_rows
 from leeway.errors import UnconvergedWarning
 from leeway.models.network import blend, clusters, core, folds, kernel
-from leeway.models.network.records import Records, deal
+from leeway.models.network.records import Records
 from leeway.models.training import Training
-from leeway.models.wrappers import Wrapping
 from leeway.solvers import em
 
 LABEL_MATRIX = np.array([[0.7, 0.0, 0.2], [0.3, 0.9, 0.1], [0.0, 0.1, 0.7]])
@@ -39,8 +39,8 @@ def dense_measurements(size, seed=0):
 
 def test_dealing_gives_each_copy_to_one_hand():
     copies = np.array([1, 0, 50, 1, 9])
-    hands = deal(copies, 3)
-    assert (sum(hands) == copies).all() and [hand.sum() for hand in hands] == [20, 20, 21]
+    hands = deal(np.array([0, 0, 1, 0, 0]), copies, 3)
+    assert (sum(hands) == copies).all() and hands[:, 2].min() > 8 and np.ptp(hands[:, 2]) > 1
 
 
 def test_the_kernels_left_out_scores_equal_refitting_without_each_row(monkeypatch):
@@ -174,7 +174,7 @@ def test_neither_row_order_nor_merging_repeats_nor_rounding_matters(monkeypatch,
 @pytest.mark.parametrize("reading, copies", [("counts", [4, 9]), ("sampling", [1, 2])])
 def test_folds_divide_a_count_but_not_a_sampling_weight(reading, copies):
     given = read_rows([[0], [1], [1]]), np.array([0, 1, 1]), np.array([9.0, 1, 3])
-    training = Training.settle(count(*given), weights=reading, wrapping=Wrapping())
+    training = Training.settle(count(*given), weights=reading)
     assert sorted(Records.read(training, *given).copies) == copies
 
 

@@ -57,7 +57,9 @@ def test_a_refused_batch_leaves_the_model_as_it_was():
 def test_grouped_rows_with_weights_equal_the_rows(data):
     X, y = data[0][["health", "form", "parents"]], data[1]
     grouped = X.assign(y=y).value_counts(dropna=False).reset_index()
-    model = LeewayClassifier(NOISE, 0.1, 0).fit(grouped[X.columns], grouped["y"], grouped["count"])
+    model = LeewayClassifier(NOISE, 0.1, 0, weights="counts").fit(
+        grouped[X.columns], grouped["y"], grouped["count"]
+    )
     assert_same(model, LeewayClassifier(NOISE, 0.1, 0).fit(X, y), X)
 
 

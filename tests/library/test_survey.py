@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy import optimize, stats
 
-from leeway import LeewayWarning, noise, survey
+from leeway import LeewayClassifier, LeewayWarning, noise, survey
 from leeway.channel import normalize
 from leeway.errors import NoiseMismatchWarning
 from leeway.solvers.draws import Draws
@@ -34,7 +34,7 @@ def close(got, expected, **tolerance):
 
 def audit_of(counts):
     """An audit with these counts of (recorded, true) = 00, 10, 01 and 11."""
-    return noise.Audited(np.repeat([0, 1, 0, 1], counts), np.repeat([0, 0, 1, 1], counts))
+    return noise.Audited([0, 1, 0, 1], [0, 0, 1, 1], counts)
 
 
 @pytest.mark.parametrize(
@@ -97,13 +97,50 @@ def test_a_constant_column_is_not_certain():
     assert survey.prevalence(["red"] * 40).loc["red", "lower"] < 0.95
 
 
-def test_series_are_matched_by_label():
-    expected = survey.prevalence(WOMEN["blot"], by=WOMEN["case"], true=WOMEN["true"])
+def test_series_must_have_the_same_index():
     shuffled = WOMEN.sample(frac=1, random_state=0)
-    found = survey.prevalence(WOMEN["blot"], by=shuffled["case"], true=shuffled["true"].dropna())
-    close(found, expected)
-    with pytest.raises(ValueError, match="indexes of answers and true"):
-        survey.prevalence(WOMEN["blot"], true=WOMEN["true"].dropna().reset_index(drop=True))
+    for by in (shuffled["case"], shuffled[["case", "n"]]):
+        with pytest.raises(ValueError, match="indexes of answers and by"):
+            survey.prevalence(WOMEN["blot"], by=by)
+    with pytest.raises(ValueError, match="indexes of answers and by"):
+        survey.prevalence(shuffled["blot"], by=shuffled["case"].reset_index(drop=True))
+    with pytest.raises(ValueError, match=r"true.reindex\(answers.index\)"):
+        survey.prevalence(WOMEN["blot"], true=WOMEN["true"].dropna())
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_several_columns_give_a_group_for_each_combination(table):
+    by = table({"sex": [*"ffmmmm", None], "age": [1, 1, 1, 1, 2, 2, 2]})
+    found = survey.prevalence([*X, 1, 0, 1], by=by, counts=[1, 3, 2, 2, 3, 1, 50])
+    assert found.index.names == ["sex", "age", "value"]
+    expected = {("f", 1): 0.25, ("m", 1): 0.5, ("m", 2): 0.75}
+    assert found["estimate"].xs(1, level="value").to_dict() == pytest.approx(expected)
+
+
+def test_a_table_of_counts_may_list_many_codes_once():
+    close(survey.prevalence(range(40), 0.1, counts=[50] * 40)["estimate"], 1 / 40)
+
+
+@pytest.mark.parametrize("design", ["known", "audited", "weighted"])
+def test_a_share_has_one_interval_whoever_is_asked(design):
+    answers = np.arange(400) % 5 < 2
+    model = audit_of([40, 10, 5, 45]) if design == "audited" else TEST
+    weights = np.random.default_rng(0).lognormal(size=400) if design == "weighted" else None
+    expected = survey.prevalence(1 * answers, model, weights=weights)[["lower", "upper"]].T
+    as_feature = LeewayClassifier(model).fit(1 * answers[:, None], [0] * 400, weights)
+    as_class = LeewayClassifier(label_noise=model).fit([[0]] * 400, 1 * answers, weights)
+    close(np.vstack(as_feature.interval(0)), expected)
+    close(as_class.prior_interval(), expected)
+
+
+def test_an_audit_chosen_by_recorded_value_contradicts_the_study():
+    rng = np.random.default_rng(0)
+    true = 1 * (rng.random(5000) < 0.15)
+    study = pd.DataFrame({"true": true, "said": noise.corrupt(true, 0.1, 0)})
+    own = study.groupby("said").head(200).reset_index(drop=True)
+    with pytest.warns(NoiseMismatchWarning, match="chosen by their recorded value"):
+        found = survey.prevalence(study["said"], noise.Audited(own["said"], own["true"]))
+    close(found.loc[1], [np.nan, 0, 1])
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1, 3000])
@@ -146,7 +183,7 @@ def test_exposed_and_event_go_by_meaning_and_never_by_order():
     counts, audit = [50, 50, 30, 70], audit_of([80, 20, 10, 90])
     expected = survey.association(X, Y, exposure_noise=TEST, counts=counts)
     codes, words = [1, 2, 1, 2], ["Case", "Case", "Control", "Control"]
-    named = noise.Misclassification(0.9, 0.8, positive=1)
+    named = noise.Misclassification(0.9, 0.8, positive=1, negative=2)
     close(survey.association(codes, words, exposure_noise=named, counts=counts), expected)
     turned = survey.association(X, Y, exposure_noise=audit, counts=counts, exposed=0)
     close(turned["estimate"], [*(1 / expected["estimate"][:2]), -expected["estimate"].iloc[2]])
@@ -240,7 +277,7 @@ def unknown(function, *columns, category=LeewayWarning, **given):
     """Call a function that must say why some of its answers are NaN."""
     with pytest.warns(LeewayWarning) as caught:
         found = function(*columns, **given)
-    assert category in [warning.category for warning in caught]
+    assert len(caught) == 1 and issubclass(caught[0].category, category)
     return found
 
 
@@ -326,3 +363,16 @@ def test_prevalence_refuses(arguments, message):
 def test_association_refuses(arguments, message):
     with pytest.raises(ValueError, match=message):
         survey.association(**{"exposure": X, "outcome": Y, **arguments})
+
+
+def test_a_study_sampled_by_a_noisy_outcome_is_right_with_its_sampling_weights():
+    """Three in ten are exposed, and their risk is 3%, where the others' is 1%."""
+    diagnosed = 0.016 * 0.9 + 0.984 * 0.01
+    found = survey.association(
+        [1, 0, 1, 0],
+        [1, 1, 0, 0],
+        counts=[454, 546, 296, 704],
+        weights=np.repeat([diagnosed, 1 - diagnosed], 2),
+        outcome_noise=noise.Misclassification(0.9, 0.99),
+    )
+    assert found.loc["odds_ratio", "estimate"] == pytest.approx((3 / 97) / (1 / 99), abs=0.02)

@@ -79,3 +79,32 @@ def test_association(source):
         return survey.association(seen, y, **given)
 
     assert assert_covers(trial, [3.5, 2, 0.3]) < 0.995
+
+
+def villages(generator, size=40):
+    """Clusters of 50, in which 30% are yes, with an intraclass correlation of 0.1."""
+    village = np.arange(size).repeat(50)
+    true = generator.binomial(1, generator.beta(2.7, 6.3, size)[village])
+    return pd.DataFrame({"said": record(true, generator), "village": village, "half": village % 2})
+
+
+@pytest.mark.parametrize("asked", ["prevalence", "groups", "association", "regression"])
+def test_clusters(asked):
+    def trial(generator):
+        d = villages(generator, 30)
+        if asked == "regression":
+            fit = survey.regression("said ~ half", d, {"said": TEST}, clusters="village")
+            return fit.coefficients.iloc[1]
+        if asked == "association":
+            given = {"outcome_noise": TEST, "clusters": d["village"]}
+            return survey.association(d["half"], d["said"], **given).iloc[2]
+        by = d["village"] < 8 if asked == "groups" else None
+        return survey.prevalence(d["said"], TEST, by=by, clusters=d["village"]).iloc[-1]
+
+    assert assert_covers(trial, 0.3 if asked in ("prevalence", "groups") else 0) < 0.99
+
+
+def test_a_group_within_one_cluster_has_no_estimate():
+    d = villages(np.random.default_rng(0))
+    found = survey.prevalence(d["said"], by=d["village"] == 0, clusters=d["village"])
+    assert found["estimate"].isna().tolist() == [False, False, True, True]

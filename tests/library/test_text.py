@@ -5,11 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.naive_bayes import BernoulliNB
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 from leeway import LeewayClassifier, LeewayWarning, noise
-from leeway.datasets import load_car
 
 
 def texts(rows, words=600, seed=0, shares=(0.7, 0.2, 0.1)):
@@ -116,9 +113,6 @@ def test_declaring_the_noise_helps_on_text():
 
 
 def test_what_a_sparse_matrix_cannot_mean_is_refused():
-    X, y = load_car()
-    with pytest.raises(ValueError, match="one-hot"):
-        make_pipeline(OneHotEncoder(), LeewayClassifier(0.2)).fit(noise.corrupt(X, 0.2, 0), y)
     with pytest.raises(ValueError, match="cannot hold NaN"):
         LeewayClassifier().fit(sparse.csr_array([[np.nan], [1]]), [0, 1])
     with pytest.raises(ValueError, match="trained on a dense X"):

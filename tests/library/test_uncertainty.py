@@ -9,7 +9,7 @@ from leeway import LeewayClassifier, noise, planning, uncertainty
 from leeway.channel import Channel, compatibility
 from leeway.datasets import load_car
 from leeway.errors import NoiseMismatchWarning
-from leeway.solvers import intervals
+from leeway.solvers import intervals, shares
 from leeway.solvers.labels import LabelNoise
 
 PRIOR = np.array([0.55, 0.3, 0.15])
@@ -38,9 +38,14 @@ def test_intervals_cover_at_their_level(scenario, rows):
             told = [audited(rng, features, 200), audited(rng, labels, 200)]
         given = compatibility(labels, PRIOR) if scenario == "compatibility" else None
         label_noise = LabelNoise(counts.sum(axis=1), told[1], given)
-        lower, upper = intervals.table_interval(counts, told[0], 0.95, label_noise)
+        lower, upper = intervals.mixed_interval(counts, counts, told[0], label_noise, 0.95)
+        if label_noise.is_clean:
+            lower, upper = shares.limits(np.stack([counts] * 3), told[0], 0.95)
         tables.append((lower <= TRUTH) & (upper >= TRUTH))
-        lower, upper = intervals.prior_interval(label_noise, 0.95)
+        totals = label_noise.totals
+        lower, upper = shares.limits(np.stack([[totals]] * 3), told[1], 0.95)
+        if given is not None:
+            lower, upper = intervals.mean_interval(given.T, totals, 0.95, totals)
         priors.append((lower <= PRIOR) & (upper >= PRIOR))
     assert 0.92 <= np.mean(tables) <= 0.98
     assert 0.92 <= np.mean(priors) <= 0.98

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leeway import LeewayClassifier, LeewayNetwork, noise
+from leeway import CorrectedClassifier, LeewayClassifier, LeewayNetwork, noise
 from leeway.datasets import load_car
 from leeway.errors import NoiseMismatchWarning
 from leeway.uncertain import UncertainClassifier, likelihoods
@@ -38,11 +38,19 @@ def test_one_parameter_overrides_the_reading(car):
     def limits(weight, **settings):
         return LeewayClassifier(0.3, **settings).fit(X, y, weight).interval("safety")[0]
 
+    counted = limits(100, weights="counts")
     np.testing.assert_allclose(limits(100, weights="sampling"), limits(None))
-    np.testing.assert_allclose(limits(100 + 1e-9, weights="counts"), limits(100))
-    assert (limits(100) - limits(None)).max(axis=None) > 0.05
+    np.testing.assert_allclose(limits(100 + 1e-9, weights="counts"), counted)
+    assert (counted - limits(None)).max(axis=None) > 0.05
     with pytest.raises(ValueError, match="weights must be one of 'auto', 'counts', 'sampling'"):
         limits(None, weights="survey")
+
+
+@pytest.mark.parametrize("estimator", [LeewayClassifier, LeewayNetwork, CorrectedClassifier])
+def test_large_whole_weights_must_say_what_they_are(car, estimator):
+    weights = np.random.default_rng(0).uniform(500, 3000, 1728).round()
+    with pytest.raises(ValueError, match='average 1,7.*weights="counts".*weights="sampling"'):
+        estimator().fit(*car, weights)
 
 
 def test_a_class_with_small_weights_keeps_its_rows(car):
@@ -97,7 +105,7 @@ def test_intervals_cover_and_no_false_alarm_sounds(what, boost):
 
 
 def test_reported_class_shares_are_not_smoothed():
-    model = LeewayClassifier(label_noise=noise.Warner(0.7))
+    model = LeewayClassifier(label_noise=noise.Warner(0.7), weights="counts")
     model.fit(pd.DataFrame({"x": [0, 0]}), ["yes", "no"], [160, 340])
     assert model.class_prior_ == pytest.approx([0.95, 0.05])
     assert model.predict_proba([[0]])[0] == pytest.approx(model.smoothed_prior_)

@@ -24,6 +24,7 @@ def test_what_may_be_no_answer_is_not_given_noise(fit, yes, no, other, noise, sh
         fit(content, noise)
     found = fit(content, noise, missing=[other]).overall.loc["q", "estimate"]
     assert found[yes] == pytest.approx(share)
+    noise = noise.replace(")", ", Unsure=0)") if noise == FORCED else noise
     assert len(fit(content, noise, categories={"q": [yes, no, other]}).overall) == 3
 
 

@@ -266,7 +266,6 @@ def test_codes_are_categories(load):
     assert len(load(one_column(ages)).values("x")) == 10
     assert len(load(one_column(ages), categorical=["X"]).values("x")) == 40
     assert len(load(one_column(ages, "district")).values("district")) == 40
-    assert len(load(one_column(ages % 25 + 1)).values("x")) == 25
 
 
 def test_whole_numbers_too_many_for_codes_are_binned(load, monkeypatch):

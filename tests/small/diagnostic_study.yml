@@ -1,2 +1,3 @@
 sensitivity: 0.7
 specificity: 0.75
+seed: 3

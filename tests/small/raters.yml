@@ -1,5 +1,5 @@
-data: votes
-target: crime
+data: nursery
+target: health
 n_raters: 9
 answers_each: 3
 repeats: 1

@@ -163,7 +163,7 @@ class Column:
         if numeric or doubtful:
             numbers = self.numbers(cells)
             domain = domain_of(self.name, numbers, labels, bins, numeric or None)
-            if len(domain.values) > MAX_ANSWERS:  # too many to be taken for codes
+            if len(domain.values) > FEW:  # too many to be taken for codes
                 domain = domain_of(self.name, numbers, labels, bins, measurement=True)
             if domain.edges is not None:
                 if not numeric and not np.nansum(numbers[:1000] % 1):

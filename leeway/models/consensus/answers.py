@@ -10,13 +10,16 @@ import pandas as pd
 from scipy import sparse
 
 from leeway.channel import normalize
-from leeway.data.columns import Column, read_columns, read_counts
-from leeway.data.counts import MAX_CELLS, check_classes
-from leeway.data.types import Codes, ColumnLike, Mask, Table
+from leeway.data.columns import read_columns, read_counts
+from leeway.data.counts import MAX_CELLS, Column, check_classes
+from leeway.data.types import Codes, ColumnLike, Mask, Table, Value
+from leeway.data.values import check_types, is_blank, sort_classes
 from leeway.errors import listing
 
 MAX_PROBABILITIES = 40_000_000
 """Items times classes."""
+
+_AXES = ("item", "rater", "class")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,36 +50,39 @@ class Answers:
     ) -> Self:
         """Check and code the arguments of `consensus`."""
         cells = read_columns(item=item, rater=rater, answer=answer, counts=counts)
-        items, answers = Column.of("item", cells["item"]), Column.of("answer", cells["answer"])
-        if known is not None:
-            truths = _read_known(known)
-            items, answers = items.joined(truths.index), answers.joined(truths)
-        size = len(cells["item"])
-        given = np.flatnonzero(answers.codes[:size] >= 0)
-        if not len(given):
+        items, answers = (Column.of(name, cells[name]) for name in ("item", "answer"))
+        if not len(given := np.flatnonzero(answers.coded.present())):
             raise ValueError("Every answer is missing.")
-        raters = Column.of("rater", cells["rater"][given])
-        _check(items, raters, answers, given)
+        raters, truths = Column.of("rater", cells["rater"][given]), _read_known(known)
+        ids, people = _sorted([*items.held(), *truths]), _sorted(raters.held())
+        classes = _sorted([*answers.held(), *truths.values()])
+        rows, who = items.codes(ids)[given], raters.codes(people)
+        if lost := given[(rows < 0) | (who < 0)].tolist():
+            raise ValueError(f"The answer in row {listing(lost)} has no item or rater. Drop it.")
+        _check_size(len(ids), len(people), classes)
 
-        places = items.codes[given], answers.codes[given] * len(raters.values) + raters.codes
-        shape = len(items.values), len(answers.values) * len(raters.values)
+        shape = len(ids), len(classes) * len(people)
+        places = rows, answers.codes(classes)[given] * len(people) + who
         marks = sparse.csr_array((np.ones(len(given), np.int64), places), shape)
-        truth = np.full(shape[0], -1)
-        truth[items.codes[size:]] = answers.codes[size:]
+        names = [
+            pd.Index(v, name=n, tupleize_cols=False) for n, v in zip(_AXES, [ids, people, classes])
+        ]
+        truth = np.full(len(ids), -1)
+        if truths:
+            truth[names[0].get_indexer(list(truths))] = names[2].get_indexer(list(truths.values()))
         times = 1 if counts is None else read_counts(cells["counts"])[given]
         weights = np.zeros(shape[0])
-        weights[places[0]] = times
-        if (weights[places[0]] != times).any() or not weights.any():
+        weights[rows] = times
+        if (weights[rows] != times).any() or not weights.any():
             raise ValueError("counts must be the same in all the rows of an item, and not all 0.")
 
         hashes = marks @ np.random.default_rng(0).integers(2**63, size=shape[1]) + truth
         pattern, distinct = pd.factorize(hashes)
         example = np.empty(len(distinct), np.intp)
         example[pattern] = np.arange(len(pattern))
-        names = items.values.rename("item"), raters.values, answers.values.rename("class")
-        marks = marks[example].astype(float)
+        totals = np.bincount(pattern, weights).astype(float)
         return cls(
-            *names, marks, pattern, np.bincount(pattern, weights).astype(float), truth[example]
+            names[0], names[1], names[2], marks[example] * 1.0, pattern, totals, truth[example]
         )
 
     @property
@@ -122,27 +128,26 @@ class Answers:
         return proba
 
 
-def _read_known(known: object) -> pd.Series:
-    if not isinstance(known, Mapping | pd.Series):
+def _read_known(known: object) -> dict[Value, Value]:
+    if not (known is None or isinstance(known, Mapping | pd.Series)):
         raise TypeError(f"known must map items to their classes, got a {type(known).__name__}.")
-    truths = known if isinstance(known, pd.Series) else pd.Series(dict(known), dtype=object)
-    truths = truths[truths.notna() & (truths != "") & truths.index.notna()]
-    if not truths.index.is_unique and (truths.groupby(level=0).nunique() > 1).any():
+    given = () if known is None else known.items()
+    pairs = {pair for pair in given if not any(pd.isna(x) is True or is_blank(x) for x in pair)}
+    if len(truths := dict(pairs)) < len(pairs):
         raise ValueError("known gives more than one class for the same item.")
     return truths
 
 
-def _check(items: Column, raters: Column, answers: Column, given: Codes) -> None:
-    for name, codes in [("item", items.codes[given]), ("rater", raters.codes)]:
-        if rows := given[codes < 0].tolist():
-            raise ValueError(
-                f"The answer in row {listing(rows)} has no {name}. Fill in or drop it."
-            )
-    check_classes(answers.values.tolist(), "answer")
-    n_items, n_raters, n_classes = len(items.values), len(raters.values), len(answers.values)
-    if n_raters * n_classes**2 > MAX_CELLS or n_items * n_classes > MAX_PROBABILITIES:
+def _sorted(values: list[Value]) -> list[Value]:
+    check_types(values)
+    return sort_classes(dict.fromkeys(values))
+
+
+def _check_size(n_items: int, n_raters: int, classes: list[Value]) -> None:
+    check_classes(classes, "answer")
+    if n_raters * len(classes) ** 2 > MAX_CELLS or n_items * len(classes) > MAX_PROBABILITIES:
         raise ValueError(
-            f"{n_items:,} items, {n_raters:,} raters and {n_classes:,} classes exceed the limit: "
-            f"{MAX_PROBABILITIES:,} items times classes, and {MAX_CELLS:,} entries in the raters' "
-            "matrices. Are the columns item, rater and answer, in that order?"
+            f"{n_items:,} items, {n_raters:,} raters and {len(classes):,} classes exceed the "
+            f"limit: {MAX_PROBABILITIES:,} items times classes, and {MAX_CELLS:,} entries in the "
+            "raters' matrices. Are the columns item, rater and answer, in that order?"
         )

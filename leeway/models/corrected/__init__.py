@@ -19,7 +19,6 @@ from leeway.models.base import agreement
 from leeway.models.corrected import evidence, folds, matrix
 from leeway.models.corrected.committee import MEMBERS, Committee
 from leeway.models.training import Training
-from leeway.models.wrappers import Wrapped
 from leeway.noise.declared import NoiseLike
 from leeway.solvers.threads import one_thread
 
@@ -39,7 +38,7 @@ The labels could not have come from the declared noise: they are more predictabl
 Check the noise level and the matrix's orientation, or use label_noise="estimate"."""
 
 
-class CorrectedClassifier(ClassifierMixin, Wrapped):
+class CorrectedClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of the true classes, from labels whose noise is estimated or declared.
 
     Every row is predicted by a model that did not see it, and one decision is taken: the labels
@@ -66,7 +65,7 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
         How many folds joblib runs at once, and how much it says of their progress.
     weights : {"auto", "counts", "sampling"}
         As in `leeway.LeewayClassifier`. Counts are cases that were each labelled afresh, so they
-        are shared among the folds. Say ``"sampling"`` if whole-number weights are not that.
+        are shared among the folds.
 
     Attributes
     ----------
@@ -225,9 +224,7 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
         if isinstance(noise, str) and noise != "estimate":
             raise ValueError(f"label_noise must be 'estimate', None or noise, got {noise!r}.")
         counts, declared = count_labels(labels, weights), None if isinstance(noise, str) else noise
-        training = Training.settle(
-            counts, label_noise=declared, weights=self.weights, wrapping=self._wrapping()
-        )
+        training = Training.settle(counts, label_noise=declared, weights=self.weights)
         check_dense(len(training.classes.values))
         if training.labels.channel.signal == 0:
             raise ValueError(
@@ -249,9 +246,12 @@ class CorrectedClassifier(ClassifierMixin, Wrapped):
         if weighted and folds.weight_parameter(estimator) is None:
             raise TypeError(f"sample_weight was given, but this {name} takes none.")
         for parameter, given in estimator.get_params().items():
-            if parameter.rpartition("__")[2] == "random_state" and given is None:
+            setting = parameter.rpartition("__")[2]
+            if setting == "random_state" and given is None:
                 estimator.set_params(**{parameter: seed})
-            if parameter.rpartition("__")[2] == "label_noise" and given:
+            if setting == "weights" and str(given) == "auto":  # it gets them in units of rows
+                estimator.set_params(**{parameter: "counts"})
+            if setting == "label_noise" and given:
                 raise ValueError(
                     f"Give label_noise to CorrectedClassifier, not to its {name}, which is shown "
                     "labels that are renumbered and already corrected."

@@ -11,7 +11,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils import Tags
 
-from leeway.data.codes import as_numbers, blocks, factorize
+from leeway.data.codes import as_numbers, blocks
+from leeway.data.counts import Column
 from leeway.data.domain import Domain
 from leeway.data.rows import read_rows
 from leeway.data.types import Cells, Codes, Table, TableLike, Value
@@ -158,9 +159,9 @@ class _Standardized(NamedTuple):
 
 def _encoding(name: Value, cells: Cells, weights: Table | None) -> _Indicators | _Standardized:
     """Read numbers as a measurement, and anything else as categories."""
-    coded = factorize(cells, name)
-    values = [level for level in coded.levels if level is not None]
-    if values and are_numbers(values) and not isinstance(cells, pd.Categorical):
+    tally = Column.of(name, cells).tally()
+    values = tally.values
+    if values and are_numbers(values) and not tally.declared:
         numbers = as_numbers(cells, name)
         finite = np.ma.masked_invalid(numbers)
         mean = np.ma.average(finite, weights=weights)
@@ -170,7 +171,5 @@ def _encoding(name: Value, cells: Cells, weights: Table | None) -> _Indicators |
         values[:99]
     ):
         raise ValueError(_TEXT.format(f"Column {name!r}"))
-    counts = np.bincount(Domain(name, values).positions(cells) + 1, minlength=len(values) + 1)[1:]
-    return _Indicators(
-        Domain(name, [values[k] for k in np.argsort(-counts, stable=True)[:COMMONEST]])
-    )
+    commonest = np.argsort(-tally.table[0], stable=True)[:COMMONEST]
+    return _Indicators(Domain(name, [values[k] for k in commonest]))

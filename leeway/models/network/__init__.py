@@ -80,7 +80,7 @@ class LeewayNetwork(NoisyClassifier):
 
     >>> from leeway import LeewayNetwork
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["same", "other", "other", "same"]
-    >>> model = LeewayNetwork().fit(X, y, sample_weight=25)
+    >>> model = LeewayNetwork(weights="counts").fit(X, y, sample_weight=25)
     >>> model.parents_, model.score(X, y)
     ({0: (), 1: (0,)}, 1.0)
     """

@@ -9,11 +9,12 @@ from math import ceil
 import numpy as np
 
 from leeway import solvers
+from leeway.data.folds import deal
 from leeway.data.types import Codes, Table
 from leeway.models.network import blend, clusters, kernel
 from leeway.models.network.blend import Blend, log_odds
 from leeway.models.network.graph import Network
-from leeway.models.network.records import CLASS, Records, deal
+from leeway.models.network.records import CLASS, Records
 from leeway.models.training import Training
 
 FOLDS = 3
@@ -31,7 +32,8 @@ def fit(
     """Return the blend, and whether its fits converged. ``ranked`` columns may interact."""
     thinned, prior = records.thinned(MAX_ROWS), network.prior
     few, labels = records.keep(thinned), training.labels.channel
-    folds = deal(thinned, FOLDS)[: ceil(ENOUGH_ROWS * FOLDS / thinned.sum())]
+    classes, needed = records.found[CLASS], ceil(ENOUGH_ROWS * FOLDS / thinned.sum())
+    folds = list(filter(np.any, deal(classes, thinned, FOLDS)))[:needed]
     widths = np.cumsum([records.channels[j].size for j in ranked])
     columns = ranked[: np.count_nonzero(widths <= MAX_WIDTH)]
 
@@ -45,7 +47,7 @@ def fit(
         without = _refit_without(fold, training, mixing, records, network)
         naive, graph = without.naive_scorer(training.channels), without.scorer(training.channels)
         centres = training.labels.compatibility @ _abreast(without, columns)
-        for half in deal(fold, 2):
+        for half in filter(np.any, deal(classes, fold, 2)):
             rows, others = records.keep(half), records.keep(thinned - half)
             by_label.append(clusters.by_label(others, columns, centres))
             clustered = by_label[-1].classify(rows.found, rows.channels)

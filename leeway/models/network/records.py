@@ -1,4 +1,4 @@
-"""The training rows as positions, with identical rows merged, and their division into folds."""
+"""The training rows as positions, with identical rows merged."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from leeway.channel import Channel
+from leeway.data.domain import encode
 from leeway.data.rows import Rows
 from leeway.data.types import Cells, Codes, Table
 from leeway.models.training import Training
@@ -38,10 +39,7 @@ class Records:
     def read(cls, training: Training, rows: Rows, labels: Cells, given: Table | None) -> "Records":
         """Code the rows that have a label and a weight."""
         channels = [*training.channels, training.labels.channel]
-        found = np.empty((len(channels), rows.size), _narrowest(channels))
-        for j, domain in enumerate(training.domains):
-            found[j] = domain.positions(rows.arrays[j])
-        found[CLASS] = training.classes.positions(labels)
+        found = encode([*training.domains, training.classes], [*rows.arrays, labels])
         weights = np.ones(rows.size) if given is None else given * training.scale
         kept = (found[CLASS] >= 0) & (weights > 0)
         found, weights = found.compress(kept, axis=1), weights[kept]
@@ -49,7 +47,7 @@ class Records:
         _, first, kind = np.unique(_fingerprints(found), return_index=True, return_inverse=True)
         totals = np.bincount(kind, weights)
         copies = np.bincount(kind)
-        if training.effective.squares is None:  # the weights are counts
+        if not training.effective.powers:  # the weights are counts
             copies = np.rint(totals * min(1, MAX_COPIES / totals.sum())).clip(1).astype(int)
         levels = [channel.size + int(row.min() < 0) for channel, row in zip(channels, found)]
         return cls(found.take(first, axis=1), copies, totals / copies, levels, channels)
@@ -83,24 +81,6 @@ class Records:
         return (
             np.bincount(cells, self.weights, prod(shape)).astype(float, copy=False).reshape(shape)
         )
-
-
-def deal(copies: Codes, n_hands: int) -> list[Codes]:
-    """Shuffle all the rows' copies, always alike, and deal them into hands of equal size.
-
-    Sharing each row's copies out evenly would let one hand give another's labels away.
-    """
-    generator = np.random.default_rng(0)
-    hands: list[Codes] = []
-    for waiting in range(n_hands, 0, -1):
-        hands.append(generator.multivariate_hypergeometric(copies, copies.sum() // waiting))
-        copies = copies - hands[-1]
-    return hands
-
-
-def _narrowest(channels: Sequence[Channel]) -> np.dtype:
-    """Return the smallest type that holds every variable's positions, and -1."""
-    return np.min_scalar_type(-1 - max(channel.size for channel in channels))
 
 
 def likelihoods(channel: Channel) -> Table:
