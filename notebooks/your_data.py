@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Your data
 
-# %% tags=["parameters", "hide-cell", "any-run", "preflight=leeway.companion.own_data.preflight"]
+# %% tags=["parameters", "hide-cell", "any-run"]
 data: str | None = None  # A file, or a bundled data set to add noise to; None is the example
 target: str | None = None  # Class column, by name or position, or none; by default the last
 feature_noise: float | str | dict | None = None  # A number, design, matrix file or {column: noise}
@@ -10,6 +10,9 @@ label_noise: float | str | None = (
 )
 counts: str | None = None  # Column that says how many cases each row stands for
 weights: str | None = None  # Column of sampling weights
+strata: str | None = None  # Column of sampling strata
+clusters: str | None = None  # Column of the units that were sampled, such as schools
+groups: str | None = None  # Column that tells which rows are one case
 predict: str | None = None  # File of rows to classify
 test_noise: float | str | dict | None = None  # Noise in those rows: 0, same, or as feature_noise
 ignore: list[str] = []  # Columns to leave out
@@ -32,16 +35,19 @@ seed: int = 0  # Seed of the folds and of simulated noise [0, 4294967295]
 
 # %% tags=["hide-cell"]
 import warnings
+from dataclasses import fields
 
 import pandas as pd
 
 from leeway.companion.command.chapters import ROOT, find
 from leeway.companion.command.parameters import declared
-from leeway.companion.own_data import dataset, predictions, specs, views
+from leeway.companion.own_data import dataset, specs, views
 from leeway.companion.own_data.options import Options
+from leeway.companion.own_data.predictions import Predictions
 from leeway.companion.own_data.report import LIMITS, MAX_VALIDATED, Report, simulate
 from leeway.companion.own_data.words import count, some
 from leeway.companion.page import notes, output_dir, save_results, say, show, table, text, write_csv
+from leeway.noise import Compatibility
 
 # A script that the figure's font lacks still appears in the tables.
 warnings.filterwarnings("ignore", "Glyph .* missing from font|.* does not support .* natively")
@@ -53,39 +59,28 @@ if example and (feature_noise, label_noise, predict) == (None, None, None):
     feature_noise = "{health: random(0.4), has_nurs: random(0.4), parents: randomized_response(2)}"
     label_noise, predict, test_noise = 0.1, "nursery", 0 if test_noise is None else test_noise
 data = data or "nursery"
-if predict:
-    specs.require_test_noise(feature_noise, test_noise)
+options = Options(**{option.name: globals()[option.name] for option in fields(Options)})
 
-options = Options(
-    target=target,
-    counts=counts,
-    weights=weights,
-    ignore=ignore,
-    categorical=categorical,
-    numeric=numeric,
-    categories=categories,
-    missing=missing,
-    sheet=sheet,
-    header=header,
-    skip_lines=skip_lines,
-    separator=separator,
-    encoding=encoding,
-    decimal=decimal,
-    bins=bins,
-)
+# %% tags=["hide-cell"]
+# papermill_description=Reading_the_file
 rows = dataset.load(data, options)
-noise = specs.declare(rows, feature_noise, label_noise, test_noise)
 clean = rows if dataset.is_bundled(data) else None
+noise = specs.declare(rows, simulated=bool(clean))
 if clean:
     rows = simulate(clean, noise, seed)
 
+# %% tags=["hide-cell"]
+# papermill_description=Undoing_the_noise
 report = Report(rows, noise, method, level, seed)
 noise = report.declared
+
+# %% tags=["hide-cell"]
+# papermill_description=Classifying
+result = Predictions(report, predict) if predict else None
 scores = report.cross_validate(folds, seed) if rows.target else None
-result = predictions.predict(report, predict) if predict else None
-noisy = sorted(noise.written, key=lambda name: name == rows.target)
 
 # %% tags=["hide-input"]
+# papermill_description=Writing_the_report
 if example:
     say("""
 What would your table have shown without the noise? Give this chapter a file and say how it was
@@ -102,16 +97,32 @@ follows is an example: the Nursery data, with noise added to some columns and to
 ## The answer
 """)
 
-source = f"**{text(rows.sheet.source)}** holds {count(rows.cases, 'case')}"
-if rows.weights is not None:
+source = f"**{text(rows.sheet.source)}** holds {count(rows.copies.sum(), 'case')}"
+if weights:
     source += f", weighted by {text(weights)}"
 if clean:
     source += ", which are clean, so the declared noise was added to them first"
-undone = "With the noise undone, and" if noisy else "No noise is declared. As recorded, and"
-say(f"{source}. {undone} with {100 * level:g}% intervals:")
-leading = (noisy or ([rows.target] if rows.target else list(rows.X)))[:3]
+say(f"{source}.")
+
+# %% tags=["hide-input"]
+if noise.estimates:
+    say(
+        f"""{views.wrong_labels(report)} Each column is a true class, and shows how it gets recorded."""
+    )
+    views.first_rows(report.review.model.noise_limit_.iloc[:, :12], "row", "label_noise.csv", 12)
+if report.review:
+    say("Check these lines first. They have the most doubtful labels:")
+    views.first_rows(report.review.table().iloc[:, :3], "line", "suspects.csv", 5)
+    say("""Mistakes that follow the other columns, such as one site giving all its rows one label, look
+like truth and cannot be seen. [When nobody knows the noise](unknown_noise.ipynb) explains the method.""")
+
+# %% tags=["hide-input"]
+noisy = sorted(noise.written, key=lambda name: name == rows.target)
+undone = "With the noise undone, and" if noise.features or noise.labels else "As recorded, and"
+say(f"{undone} with {100 * level:g}% intervals:")
+leading = noisy[:12] or ([rows.target] if rows.target else list(rows.X)[:3])
 say("\n".join(f"- {views.answer(report, name)}" for name in leading))
-if len(noisy) > 3:
+if noisy[12:]:
     say("The other noisy columns follow below.")
 
 if rows.target:
@@ -121,11 +132,26 @@ if rows.target:
     if rows.target not in noise.written:
         role += ", and it is taken as free of noise (set `label_noise` if it is not)"
     say(f"{role}. {views.verdict(scores)}")
-if report.review:
-    say(views.wrong_labels(report))
+elif len(rows.columns) > 1 and not target:
+    say("No column is taken for a class. To compare groups, name their column with `target`.")
 if not example:
     say(f"This page was made by\n\n{views.command(given)}")
-notes(report.doubts())
+
+doubts = list(report.notes)
+if report.contradicted:
+    doubts.append(
+        f"The counts in {some(sorted(report.contradicted))} could not have come from the declared "
+        "noise: some values are rarer than that noise alone would make them. Check the noise, and "
+        "the values under What was read."
+    )
+if noise.features and rows.target and not (target or label_noise):
+    doubts.append(
+        f"{rows.target!r}, the last column, is taken as the class and as free of noise. If it is one "
+        "more noisy question, set target=none."
+    )
+if rows.target and rows.held_together is not None:
+    doubts.append("The classifier does not allow for clusters, so its figures have no intervals.")
+notes(dict.fromkeys(doubts))
 
 # %% [markdown]
 # ## What was read
@@ -138,7 +164,7 @@ if rows.sheet.headings is None:
     say("The file has no header, so its columns are named by position.")
 read = views.columns_read(rows)
 views.first_rows(read, "column", "columns.csv")
-notes(dict.fromkeys(rows.notes))
+notes(dict.fromkeys(rows.sheet.notes))
 
 # %% [markdown]
 # ## The shares
@@ -146,32 +172,30 @@ notes(dict.fromkeys(rows.notes))
 # %% tags=["hide-input"]
 names = list(report.signal.index[: shown or min(len(noise.features), 50) or 3])
 excerpts = {name: views.excerpt(report, name) for name in names}
-drawn = dict(list(excerpts.items())[:6])
-caption = f"Each value's share, as recorded and with the noise undone. Bars are {100 * level:g}% intervals."
+caption = f"Each value's share, with its {100 * level:g}% interval. Grey squares are the shares as recorded."
 if clean:
-    caption += " Black ticks mark the shares before the noise was added."
+    caption += " Black ticks mark the overall shares before the noise was added."
 show(
-    views.figure(drawn, clean),
+    views.figure(dict(list(excerpts.items())[:6]), clean),
     "tables",
     caption=caption,
     alt="Dot plots of each value's share, overall and in each class, as recorded and as recovered.",
 )
 
 # %% tags=["hide-input"]
-say(
-    "The same in numbers. No share is smoothed. An interval allows for sampling error, and takes "
-    "the declared noise to be right; a dash means that the rows rule no share out."
-)
+say("""The same in numbers. No share is smoothed, and a dash means that the rows rule no share out. An
+interval allows for sampling error, and takes the declared noise to be right. Four times as many cases
+would about halve it; if the noise comes from an audit, that must grow too.""")
 for name, shares in excerpts.items():
-    views.side_by_side(name, shares)
+    views.in_numbers(name, shares)
 if rows.target:
-    views.side_by_side(rows.target, views.excerpt(report, rows.target))
+    views.in_numbers(rows.target, views.excerpt(report, rows.target))
 
 remarks = []
-if any(len(rows.values(name)) > views.VALUES for name in names):
+if any(len(rows.columns[name].values) > views.VALUES for name in names):
     remarks.append("Only the commonest values are shown; `prevalence.csv` has them all.")
-if rows.target and len(rows.values(rows.target)) > views.CLASSES:
-    remarks.append("Only the commonest classes have a column; `by_class.csv` has them all.")
+if rows.target and len(rows.columns[rows.target].values) > views.CLASSES:
+    remarks.append("Only the commonest classes are shown; `by_class.csv` has them all.")
 if hidden := [name for name in report.signal.index if name not in names]:
     remarks.append(
         f"Not shown: {text(some(hidden, 12))}; `-p shown={len(report.signal)}` shows all."
@@ -179,27 +203,18 @@ if hidden := [name for name in report.signal.index if name not in names]:
 if remarks:
     say(" ".join(remarks))
 
-needs = {}
-for name in leading:
-    if name not in report.contradicted:
-        more = report.rows_to_halve(name, views.headline(report, name))
-        needs.setdefault(more, []).append(f"**{text(name)}**")
-for more, columns in needs.items():
-    what = f"the overall interval for {', '.join(columns)}"
-    if more:
-        say(f"About {more:,} more cases would halve {what}.")
-    else:
-        say(f"More cases will not halve {what}: that takes milder noise, or more audited cases.")
-
 # %% [markdown]
 # ## What the noise leaves
 
 # %% tags=["hide-input"]
 views.first_rows(report.signal, "column", "columns.csv")
 if noise.labels and not noise.estimates:
-    say(
-        f"The class has the noise {text(noise.written[rows.target])}, with epsilon {report.label_epsilon()}."
-    )
+    words = f"The class has the noise {text(noise.written[rows.target])}"
+    if not isinstance(noise.labels, Compatibility):  # whose privacy depends on the class prior
+        words += f", with epsilon {noise.labels.epsilon(rows.y.cat.categories):.2f}".replace(
+            "inf", "∞"
+        )
+    say(f"{words}.")
 if len(noise.features) > 1:
     budget = f"{report.signal.loc[list(noise.features), 'epsilon'].sum():.2f}".replace("inf", "∞")
     say(f"The epsilons of the noisy columns add up to {budget} for one row.")
@@ -246,11 +261,11 @@ if result:
     words = f"**{text(result.sheet.source)}** has {count(len(result.rows), 'row')}, classified as {state}."
     if clean and predict == data:
         words += " They are the training rows before the noise."
-    right, labelled = result.agreement(rows.target)
-    if labelled:
-        words += f" Of the {labelled:,} with a label, {right / labelled:.1%} get that label."
+    if len(right := result.agreement()):
+        words += f" Of the {len(right):,} with a label, {right.mean():.1%} get that label."
     say(f"## Predictions\n\n{words}")
-    table(result.head(list(report.signal.index[:3])))
+    best = result.added.iloc[:, :1].assign(probability=result.added.iloc[:, 1:].max(axis=1))
+    views.first_rows(best.rename_axis("line"), "line", "predictions.csv", 5)
     notes(result.sheet.notes)
 
 # %% [markdown]
@@ -272,7 +287,7 @@ if rows.target:
         "tables.csv": ("the classifier's own tables, which are smoothed", report.tables()),
     }
 if report.review:
-    files["suspects.csv"] = ("the lines, by the chance of a wrong label", report.review.suspects)
+    files["suspects.csv"] = ("the lines, by the chance of a wrong label", report.review.table())
 if noise.estimates:
     matrix = report.review.model.noise_limit_
     files["label_noise.csv"] = ("the estimated matrix, as `label_noise` takes it", matrix)
@@ -285,7 +300,7 @@ say("\n".join(f"- `{file}`: {what}" for file, what in holds.items()))
 
 if folder := output_dir():
     for file, (_, frame) in files.items():
-        write_csv(frame.reset_index(), folder / file, digits=6)
+        write_csv(frame.reset_index(allow_duplicates=True), folder / file, digits=6)
     if result:
         result.write(folder / "predictions.csv")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from leeway.data import binning
 from leeway.data.codes import Coded, as_numbers, factorize
-from leeway.data.counts import check_values, count_column
+from leeway.data.counts import check_values
 from leeway.data.measurements import check_categories, is_measurement, is_presence, stand_ins
 from leeway.data.rows import Rows
 from leeway.data.tally import Tally
@@ -103,7 +103,7 @@ def settle(
                 "codes, use astype('category'). In a classifier, a per-column noise mapping can "
                 "also leave it out."
             )
-        return _binned(name, tally, binning.BINS)
+        return binned(name, tally, binning.BINS)
     if not noise_values:
         check_categories(name, tally)
     if not noisy and (amounts := stand_ins(tally)):
@@ -120,21 +120,6 @@ def categorical(name: Hashable, tally: Tally, more: Sequence[Value] = ()) -> Dom
         values = values if tally.declared else in_order(values)
     check_values(len(values), name)
     return Domain(name, values)
-
-
-def domain_of(
-    name: Hashable,
-    cells: Cells,
-    labels: Cells | None = None,
-    bins: int = binning.BINS,
-    measurement: bool | None = None,
-) -> Domain:
-    """Return the domain that a fit would give a noise-free column, unless told ``measurement``."""
-    tally = count_column(name, cells, labels)
-    if is_measurement(tally) if measurement is None else measurement:
-        return _binned(name, tally, bins)
-    check_categories(name, tally)
-    return categorical(name, tally)
 
 
 def encode(domains: Sequence[Domain], arrays: Sequence[Cells]) -> Codes:
@@ -199,7 +184,8 @@ def _as_declared(name: Hashable, tally: Tally, declared: Iterable[Value]) -> Dom
     return Domain(name, values, listed=listed)
 
 
-def _binned(name: Hashable, tally: Tally, bins: int) -> Domain:
+def binned(name: Hashable, tally: Tally, bins: int) -> Domain:
+    """Return the domain of a measurement, in bins of about equal weight."""
     cells = np.array(tally.values, float)
     bins = 2 if is_presence(tally) else bins
     edges = binning.edges(cells, tally.table.sum(axis=0), tally.dropped, bins)

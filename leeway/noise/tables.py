@@ -74,7 +74,7 @@ class Tabulated(NoiseModel):
         rounding = _rounding(self._table)
         transposed = gap > EXACT and other_gap <= rounding and other_gap < gap / 2
         if gap > rounding or (transposed and other_gap <= EXACT):
-            hint = f" Its {other}s sum to one instead: pass the transpose, m.T."
+            hint = f" Its {other}s sum to one instead: swap its rows and columns, as m.T does."
             raise ValueError(
                 f"{type(self).__name__} takes m[observed, true] = {meaning}, so each {own} must "
                 f"sum to one, but the sums are {listing(self._table.sum(axis).round(6).tolist())}."

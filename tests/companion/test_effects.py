@@ -33,12 +33,18 @@ SPECIAL = {
         "skip_lines": ({}, [2, 3]),
     },
 }
+SAMPLED = "m,n,p,q\n" + "".join(
+    f"m{n // 6},n{n % 10},{'ab'[n % 7 < 3]},{'cd'[n % 11 < 5]}\n" for n in range(60)
+)
 #: Parameters of your_data that show only in a file that can be read in two ways: its text, and
 #: the two values.
 OWN_FILE = {
     "header": ("p,q\n" + "a,b\nc,d\n" * 20, True, False),
     "counts": ("m,n,p,q\n" + "1,4,a,b\n3,2,c,d\n2,5,a,d\n" * 20, "m", "n"),
     "weights": ("m,n,p,q\n" + "1,4,a,b\n3,2,c,d\n2,5,a,d\n" * 20, "m", "n"),
+    "strata": (SAMPLED, "m", "n"),
+    "clusters": (SAMPLED, "m", "n"),
+    "groups": (SAMPLED, "m", "n"),
     "sheet": ("p,q\n" + "a,b\nc,d\n" * 20, "all", "half"),
     "separator": ("p,q;r\n" + "a,b;c\nd,e;f\n" * 20, ",", ";"),
     "encoding": ("p,q\n" + "a,é\nc,d\n" * 20, "utf-8", "cp1252"),

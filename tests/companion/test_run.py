@@ -94,9 +94,10 @@ def test_warnings_reach_the_terminal_and_no_path_the_page(book, capsys):
         assert "__init__.py" not in text and tempfile.gettempdir() not in text
 
 
-def test_a_chapters_own_preflight_comes_before_the_kernel(no_kernel, tmp_path):
-    with pytest.raises(SystemExit, match="absent.csv"):
-        main(["run", "your_data", "-p", "data=absent.csv", "--out", str(tmp_path)])
+def test_a_refusal_is_one_message_and_leaves_no_notebook(tmp_path):
+    with pytest.raises(SystemExit, match="^leeway: [^\\n]*absent.csv[^\\n]*$") as stop:
+        main(["run", "your_data", "-p", "data=absent.csv", "--out", str(tmp_path / "out")])
+    assert "In [" not in stop.value.code and not (tmp_path / "out").exists()
 
 
 def test_a_dead_kernel_is_reported(book):

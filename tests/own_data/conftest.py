@@ -24,10 +24,22 @@ def load(save):
 
 
 @pytest.fixture
-def fit(load):
-    def fit(content, feature_noise=None, label_noise=None, test_noise=None, **options):
-        data = load(content, **options)
-        declared = specs.declare(data, feature_noise, label_noise, test_noise)
-        return Report(data, declared, "paper", 0.95)
+def declare(load):
+    def declare(content, feature_noise=None, label_noise=None, test_noise=None, **options):
+        noise = {
+            "feature_noise": feature_noise,
+            "label_noise": label_noise,
+            "test_noise": test_noise,
+        }
+        data = load(content, **noise, **options)
+        return data, specs.declare(data)
+
+    return declare
+
+
+@pytest.fixture
+def fit(declare):
+    def fit(content, *noise, **options):
+        return Report(*declare(content, *noise, **options), "paper", 0.95)
 
     return fit

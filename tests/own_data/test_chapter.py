@@ -23,7 +23,6 @@ def run(tmp_path):
 
 def prose(folder):
     page = BeautifulSoup((folder / "your_data.html").read_text("utf-8"), "html.parser")
-    assert not page.select("a")
     return " ".join(" ".join(part.get_text() for part in page.select(".prose")).split())
 
 

@@ -35,23 +35,8 @@ def test_neighbouring_missing_codes_are_doubted_but_a_scale_is_not(fit):
 
 
 def test_a_cross_table_is_refused(load):
-    with pytest.raises(InputError, match="cross-table.*counts="):
+    with pytest.raises(InputError, match="counts=.*cross-table"):
         load("group,yes,no\na,136,64\nb,64,136\n")
-
-
-@pytest.mark.parametrize(
-    ("header", "options", "note"),
-    [
-        ("x", {}, "'q2', the last column, is taken as the class and as free of noise"),
-        ("x", {}, "If they are codes, list them in the option categorical"),
-        ("pweight", {}, "set weights=pweight"),
-        ("x", {"weights": "x"}, "set counts=x"),
-    ],
-)
-def test_a_reading_that_changes_the_result_is_noted(fit, header, options, note):
-    rows = "".join(f"{101 + k % 25},{'yn'[k % 2]},{'yn'[k % 4 // 2]}\n" for k in range(400))
-    report = fit(f"{header},q1,q2\n{rows}", {"q1": "warner(0.7)"}, **options)
-    assert note in " ".join(report.data.notes)
 
 
 def test_labels_that_contradict_their_noise_have_no_suspects(fit):
@@ -62,6 +47,6 @@ def test_labels_that_contradict_their_noise_have_no_suspects(fit):
 def test_a_column_under_the_wrong_name_shows_none_of_its_cells(fit, save):
     report = fit("q,r,y\n" + "yes,u,a\nno,v,b\n" * 20)
     rows = "".join(f"Secret {k},u\n" for k in range(6))
-    result = predictions.predict(report, save(f"q,r\n{rows}", "new.csv"))
+    result = predictions.Predictions(report, save(f"q,r\n{rows}", "new.csv"))
     assert "6 values in 'q'" in " ".join(result.sheet.notes)
     assert "Secret" not in " ".join(result.sheet.notes)

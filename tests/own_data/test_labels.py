@@ -1,5 +1,7 @@
 """Label noise that is estimated from a file, and the lines to check."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,21 +30,21 @@ def test_the_suspects_are_the_wrong_lines(fit, monkeypatch, label_noise, most_ro
     monkeypatch.setattr(labels, "MOST_ROWS", most_rows)
     content, wrong = study(1200, FLIPS if label_noise == "estimate" else 0.16)
     report = fit(content, label_noise=label_noise)
-    suspects = report.review.suspects
+    suspects = report.review.table()
     assert set(suspects.index[: len(wrong)]) == wrong
-    assert list(suspects) == ["recorded", "likely", "probability_wrong"]
+    assert list(suspects) == ["recorded", "likely", "probability_wrong", "name", "x", "z", "y"]
+    assert suspects["name"].tolist() == [f"person {line - 3}" for line in suspects.index]
     assert (suspects["probability_wrong"] > 0.5).sum() == pytest.approx(len(wrong), abs=6)
-    assert "`suspects.csv` starts with" in views.wrong_labels(report)
     share = report.overall.loc["y", "a"]
     assert share["lower"] < 0.7 < share["upper"] and not report.contradicted
-    assert report.review.wrong_share == pytest.approx(0.16, abs=0.025)
+    assert re.search("About 1[4-8]% of the labels", views.wrong_labels(report))
 
 
 def test_clean_labels_are_left_as_they_are(fit):
     report = fit(study(600, 0)[0], label_noise="estimate")
     assert report.declared.labels is None
     assert report.overall.loc[("y", "a"), "estimate"] == pytest.approx(0.7)
-    assert "take the labels as recorded" in views.wrong_labels(report)
+    assert "takes the labels as recorded" in views.wrong_labels(report)
 
 
 def test_singular_noise_points_at_no_line(fit):

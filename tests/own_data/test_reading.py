@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from leeway.companion import page
-from leeway.companion.own_data import columns, files, formats, load_data
+from leeway.companion.own_data import dataset, formats, load_data
 from leeway.companion.own_data.options import Options
 from leeway.companion.own_data.words import InputError
 
@@ -38,6 +38,7 @@ SAVED = {
     "thousands": SEMICOLONS.replace(".", ",").replace(";1", ";1."),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + HEADER + "  \n,,\n" + BODY + ",,\n\n",
@@ -68,9 +69,9 @@ SAVED = {
 def test_files_as_people_save_them_read_like_the_clean_one(load, content):
     data = load(content)
     assert data.X["colour"].tolist() == ["red", "grün", "blue"] * 10
-    assert data.values("colour") == ["blue", "grün", "red"]
+    assert data.columns["colour"].values == ["blue", "grün", "red"]
     assert data.X["weight"].cat.codes.tolist() == np.repeat(range(10), 3).tolist()
-    assert data.values("weight")[-2:] == ["1206 to <1245", "1245 or more"]
+    assert data.columns["weight"].values[-2:] == ["1206 to <1245", "1245 or more"]
     assert data.y.tolist() == ["a", "b"] * 15
 
 
@@ -81,6 +82,10 @@ CODE_PAGES = {
     "gb18030": ["吸烟", "经常", "从不"],
     "cp950": ["吸菸", "經常", "從不"],
     "cp949": ["흡연", "자주", "아니요"],
+    "cp1253": ["κάπνισμα", "ναι", "όχι"],
+    "cp1256": ["تدخين", "نعم", "لا"],
+    "cp1254": ["sigara", "evet", "hayır", "çoğu"],
+    "cp1250": ["kolor", "żółty", "biały"],
 }
 
 
@@ -89,21 +94,21 @@ def test_code_pages_are_detected(load, encoding):
     name, *values = CODE_PAGES[encoding]
     data = load(one_column(values * 10, name).encode(encoding))
     assert data.X[name].tolist() == values * 10
-    assert "set encoding" in data.notes[0]
+    assert "set encoding" in data.sheet.notes[0]
 
 
 def test_a_doubtful_code_page_is_not_guessed(load):
     content = one_column(["はい", "いいえ"] * 20, "あなたはタバコを吸いますか").encode("cp932")
-    with pytest.raises(InputError, match="could be in.*cp932.*set encoding"):
+    with pytest.raises(InputError, match="code page is unclear. Set encoding"):
         load(content)
     assert load(content, encoding="cp932").X.iloc[0, 0] == "はい"
 
 
 def test_a_late_accent_and_a_named_code_page(load):
     late = one_column(["plain", "other"] * 30_000 + ["très grün"]).encode("cp1252")
-    assert load(late).values("x")[-1] == "très grün"
+    assert load(late).columns["x"].values[-1] == "très grün"
     polish = one_column(["żółty", "biały"] * 5).encode("cp1250")
-    assert load(polish, encoding="cp1250").values("x") == ["biały", "żółty"]
+    assert load(polish, encoding="cp1250").columns["x"].values == ["biały", "żółty"]
 
 
 def test_no_header_keeps_the_first_row(load):
@@ -137,7 +142,7 @@ def test_a_doubtful_header_is_settled_by_the_option(load):
 
 def test_what_is_left_out_is_noted_with_its_line(load):
     data = load(HEADER + "(name),kg,\n" + BODY + "Total,32670,30\n")
-    assert [note[note.index("(") :] for note in data.notes] == ["(line 2).", "(line 33)."]
+    assert [note[note.index("(") :] for note in data.sheet.notes] == ["(line 2).", "(line 33)."]
 
 
 def test_skip_lines_counts_the_lines_of_the_file(load):
@@ -153,18 +158,21 @@ def test_skip_lines_counts_the_lines_of_the_file(load):
 def test_valid_cells_are_read_as_written(save, cell):
     quoted = cell.replace('"', '""')
     content = "x,note,y\n" + "u,n,a\nv,n,b\n" * 5 + f'u,"{quoted}",a\n' + "v,n,b\n"
-    assert files.read(save(content), Options()).cells["note"].tolist()[-2:] == [cell, "n"]
+    assert dataset.open_sheet(save(content), Options()).cells["note"].tolist()[-2:] == [cell, "n"]
 
 
-def test_a_row_that_may_be_a_rare_case_is_asked_about(load):
-    content = "x,y\nQID1,QID2\n" + "u,a\nv,b\n" * 9
-    with pytest.raises(InputError, match="second header.*skip_lines=2.*header=true"):
-        load(content)
-    assert (load(content, skip_lines=[2]).cases, load(content, header=True).cases) == (18, 19)
+def test_a_row_of_which_no_cell_is_like_the_rest_is_left_out(load):
+    data = load("x,y\nQID1,QID2\n" + "u,a\nv,b\n" * 9)
+    assert len(data.rows) == 18 and "(line 2)" in data.sheet.notes[0]
+    assert len(load("x,y\nw,a\n" + "u,a\nv,b\n" * 9 + "u,c\n").rows) == 20
+
+
+def test_a_rare_first_answer_is_no_header(load):
+    assert load("yes\n" + ("no\n" * 30 + "yes\n") * 3).rows.value_counts().tolist() == [90, 4]
 
 
 def test_a_question_below_its_name_is_no_answer(load):
-    assert load("Q1\nHave you cheated?\n" + "yes\nno\n" * 9).values("Q1") == ["no", "yes"]
+    assert load("Q1\nHave you cheated?\n" + "yes\nno\n" * 9).columns["Q1"].values == ["no", "yes"]
 
 
 def test_a_row_without_a_label_keeps_its_answers(load):
@@ -176,15 +184,16 @@ def test_a_doubtful_decimal_mark_is_settled_by_the_option(load):
     content = "x;y\n" + "".join(f"{i},125;{'ab'[i % 2]}\n" for i in range(1, 31))
     with pytest.raises(InputError, match="decimal=point or decimal=comma"):
         load(content)
-    assert load(content, decimal="comma", bins=2).values("x")[0] == "under 15.625"
-    assert load(content, decimal="point", bins=2).values("x")[0] == "under 15625"
+    assert load(content, decimal="comma", bins=2).columns["x"].values[0] == "under 15.6"
+    assert load(content, decimal="point", bins=2).columns["x"].values[0] == "under 15600"
 
 
-def test_spaces_separate_only_on_request(load):
-    content = CLEAN.replace(",", "  ")
-    with pytest.raises(InputError, match="only one column.*separator"):
+def test_spaces_separate_if_every_line_has_several_words(load):
+    assert load(CLEAN.replace(",", "  ")).X.shape == (30, 2)
+    content = "your answer\n" + "fully agree\npartly disagree\n" * 9
+    with pytest.raises(InputError, match="separator=space"):
         load(content)
-    assert load(content, separator="space").X.shape == (30, 2)
+    assert load(content, separator="space").rows.shape == (18, 2)
 
 
 def workbook():
@@ -197,23 +206,23 @@ def workbook():
     ("content", "message"),
     [
         ("", "is empty"),
-        (HEADER, "header but no rows"),
-        (CLEAN + "red,1,a,extra\n", "line 32 has 4 cells where the table has 3"),
-        (CLEAN + "red,1\n", "line 32 has 2 cells"),
-        (HEADER + "red\n" + BODY, "line 2 has 1 cell "),
+        (HEADER, "no cases.*header=false"),
+        (CLEAN + "red,1,a,extra\n", "line 32 has more or fewer cells"),
+        (CLEAN + "red,1\n", "line 32 has more or fewer"),
+        (HEADER + "red\n" + BODY, "line 2 has more or fewer"),
         (CLEAN.replace(",b\n", ',"b\n', 1), "line 3.*quotation mark"),
         (CLEAN.replace("blue", '"blue', 1), "line 4.*quotation mark"),
-        (CLEAN.replace(",b\n", ",a\n"), "has 1 distinct value"),
-        ("x,y\n" + "".join(f"u,{i}.5\n" for i in range(99)), "99 distinct values"),
-        ("x,z,y\n" + "".join(f"u,v,{i}\n" for i in range(99)), "cannot be the class.*target=none"),
         ('{"x": "u", "y": "a"}\n{"x": "v", "y": "b"}\n' * 9, "JSON"),
         ('[{"x": "u", "y": "a"},\n{"x": "v", "y": "b"}]', "JSON"),
-        (HEADER + "".join(f"r{i},{row}\n" for i, row in enumerate(BODY.split())), "line 1 has 3"),
+        (
+            HEADER + "".join(f"r{i},{row}\n" for i, row in enumerate(BODY.split())),
+            "line 1 has more or fewer",
+        ),
         (CLEAN.replace(",b\n", ',"b\n', 2), "line 3.*quotation mark"),
-        ("id\n" + "\n".join(map(str, range(30))), "No column is left"),
-        (workbook(), "not a text file"),
+        ("id\n" + "\n".join(f"p{k}" for k in range(30)), "no column to learn from.*over 20"),
+        (workbook(), "no text file"),
     ],
-    ids=range(16),
+    ids=range(13),
 )
 def test_a_bad_file_gets_its_cause_named(load, content, message):
     with pytest.raises(InputError, match=message):
@@ -223,71 +232,76 @@ def test_a_bad_file_gets_its_cause_named(load, content, message):
 @pytest.mark.parametrize("unit", formats.LIMITS)
 def test_limits(load, monkeypatch, unit):
     monkeypatch.setitem(formats.LIMITS, unit, 2)
-    with pytest.raises(InputError, match=f"2 {unit}, which is the limit"):
+    with pytest.raises(InputError, match=f"2 {unit}, the limit"):
         load(CLEAN)
 
 
 def test_the_limit_on_values(load, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_ANSWERS", 2)
-    with pytest.raises(InputError, match="limit.*ignore"):
-        load(CLEAN)
+    monkeypatch.setattr(dataset, "MAX_ANSWERS", 2)
+    assert load(CLEAN, categorical=["colour"]).columns["colour"].left_out == "over 2 categories"
 
 
 def test_real_answers_stay_answers(load):
     answers = ["-", "007", "7", "Na", "no", "None", "TRUE"]
     data = load(one_column([*answers, "?", "", "NA"] * 3))
-    assert sorted(data.values("x")) == sorted(answers)
+    assert sorted(data.columns["x"].values) == sorted(answers)
     assert data.X["x"].isna().sum() == 9
-    assert load(one_column(["x", "?", "no"] * 4), missing=["X"]).values("x") == ["?", "no"]
+    assert load(one_column(["x", "?", "no"] * 4), missing=["X"]).columns["x"].values == ["?", "no"]
 
 
 @pytest.mark.parametrize("marker", ["NA", ".", ".a", "NaN", "NULL", "#N/A", "N/A", "\\N"])
 def test_a_programs_missing_marker_is_no_answer_unless_declared(load, marker):
     content = one_column(["yes", "no", marker] * 4)
-    assert load(content).values("x") == ["no", "yes"]
-    assert "Read as missing" in load(content).notes[0]
+    assert load(content).columns["x"].values == ["no", "yes"]
+    assert "Read as missing" in load(content).sheet.notes[0]
     assert load(content, categories={"x": ["yes", "no", marker]}).X["x"].notna().all()
 
 
 def test_a_dash_among_codes_is_missing(load):
-    assert load(one_column(["0", "1", "-", "n.a."] * 4)).values("x") == ["0", "1"]
+    assert load(one_column(["0", "1", "-", "n.a."] * 4)).columns["x"].values == ["0", "1"]
 
 
 def test_words_among_numbers(load):
     cells = [*np.arange(30) + 0.5, "None", "NA", "#DIV/0!", "-99"]
     data = load(one_column(cells), bins=2, missing=["-99"])
-    assert data.values("x") == ["under 15", "15 or more", "None"]
+    assert data.columns["x"].values == ["under 15", "15 or more", "None"]
     assert data.X["x"].cat.codes.tolist()[-4:] == [2, -1, -1, -1]
 
 
 def test_codes_are_categories(load):
-    assert load(one_column(["1", "2.0", "10", "2"] * 5)).values("x") == ["1", "2", "10"]
+    assert load(one_column(["1", "2.0", "10", "2"] * 5)).columns["x"].values == ["1", "2", "10"]
     ages = np.random.default_rng(0).integers(18, 58, 400)
-    assert len(load(one_column(ages)).values("x")) == 10
-    assert len(load(one_column(ages), categorical=["X"]).values("x")) == 40
-    assert len(load(one_column(ages, "district")).values("district")) == 40
+    assert len(load(one_column(ages)).columns["x"].values) == 10
+    assert len(load(one_column(ages), categorical=["X"]).columns["x"].values) == 40
 
 
-def test_whole_numbers_too_many_for_codes_are_binned(load, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_ANSWERS", 20)
-    assert len(load(one_column(list(range(40)) * 30)).values("x")) == 10
+@pytest.mark.parametrize("last", [["a"] * 99, np.arange(99) + 0.5, range(99)])
+def test_a_last_column_that_is_no_class_is_not_taken_for_one(load, last):
+    content = "x,z,y\n" + "".join(f"{'uv'[i % 2]},{'pqr'[i % 3]},{y}\n" for i, y in enumerate(last))
+    assert load(content).target is None
+    with pytest.raises(InputError, match="^target: .*target=none"):
+        load(content, "y")
 
 
 def test_ticked_boxes_are_no_decimals(load):
     ticks = ["1", "1,3", "2,5", "3,4", "4"]
-    assert load(one_column(ticks * 4)).values("x") == ticks
+    assert load(one_column(ticks * 4)).columns["x"].values == ticks
     assert load(one_column(ticks * 4), decimal="comma").columns["x"].edges is not None
     assert load(one_column(["1,62", "1,70", "1,85"] * 4)).columns["x"].edges is not None
 
 
 def test_a_doubtful_column_takes_the_decimal_mark_of_the_others(load):
     content = "x;z;y\n" + "".join(f"{i},125;{i},5;{'ab'[i % 2]}\n" for i in range(1, 31))
-    assert load(content, bins=2).values("x")[0] == "under 15.625"
+    assert load(content, bins=2).columns["x"].values[0] == "under 15.6"
 
 
 def test_case_tells_genotypes_apart_and_short_codes_are_asked_about(load):
-    assert sorted(load(one_column(["AA", "Aa", "aa"] * 4)).values("x")) == ["AA", "Aa", "aa"]
-    assert len(load(one_column(["NO", "No", "no", "yes"] * 4)).values("x")) == 2
+    assert sorted(load(one_column(["AA", "Aa", "aa"] * 4)).columns["x"].values) == [
+        "AA",
+        "Aa",
+        "aa",
+    ]
+    assert len(load(one_column(["NO", "No", "no", "yes"] * 4)).columns["x"].values) == 2
     content = one_column(["CO", "Co", "Fe"] * 4)
     with pytest.raises(InputError, match="one value or two.*categories"):
         load(content)
@@ -298,9 +312,9 @@ def test_case_tells_genotypes_apart_and_short_codes_are_asked_about(load):
 
 
 def test_values_as_papermills_yaml_reads_them(load):
-    declared = yaml.safe_load("{x: [yes, no, 007, 1.50]}")
-    content = one_column(["Yes", "No", "007", "1.50"] * 4)
-    assert load(content, categories=declared).values("x") == ["Yes", "No", "007", "1.50"]
+    declared = yaml.safe_load("{x: [yes, no, '007', 1.5]}")
+    content = one_column(["Yes", "No", "007", "1.5"] * 4)
+    assert load(content, categories=declared).columns["x"].values == ["Yes", "No", "007", "1.5"]
     assert list(load(CLEAN, 1, ignore="weight", header="true").X) == ["group"]
 
 
@@ -319,7 +333,7 @@ def test_a_table_of_counts_needs_its_option(load, content, name):
         load(content)
     ignore = ["percent"] if "percent" in content else []
     data = load(content, counts=name, ignore=ignore)
-    assert (data.cases, data.X.shape[1]) == (400, 1)
+    assert (data.copies.sum(), data.X.shape[1]) == (400, 1)
 
 
 @pytest.mark.parametrize(
@@ -345,22 +359,21 @@ SHUFFLED = np.random.default_rng(0).permutation(60)
     [
         ("n", SHUFFLED, False),
         ("", range(60), False),
-        ("account", 40_000_000 + 9_973 * SHUFFLED, False),
+        ("account", 40_000_000 + 9_973 * SHUFFLED, True),
+        ("dose", range(5, 305, 5), True),
+        ("year", range(1961, 2021), True),
         ("email", [f"p{i}@example.org" for i in SHUFFLED], False),
-        ("patientId", SHUFFLED // 2, False),
-        ("ID", SHUFFLED % 5, False),
+        ("ID", SHUFFLED % 5, True),
         ("seen", [f"2024-03-{i % 28 + 1:02}" for i in SHUFFLED], False),
         ("region_id", SHUFFLED % 5, True),
         ("paid", SHUFFLED // 2, True),
-        ("staff_code", 1_000 + 137 * SHUFFLED, False),
         ("house", 1_000_000 + 66_571 * SHUFFLED, True),
         ("name", [f"Person {i // 2}" for i in SHUFFLED], False),
-        ("contact", [f"p{i % 9}@example.org" for i in SHUFFLED], False),
         ("income", 20_000 + 731 * SHUFFLED, True),
         ("price", [f"${1_000 + 731 * i:,}" for i in SHUFFLED], True),
     ],
 )
-def test_identifiers_are_not_learned_from(load, name, cells, used):
+def test_a_column_is_judged_by_its_cells(load, name, cells, used):
     assert load(beside_another(cells, name)).X.shape[1] == 1 + used
 
 
@@ -368,7 +381,7 @@ def test_options_name_columns(load):
     assert list(load(CLEAN, ignore=["Weight"]).X) == ["colour"]
     with pytest.raises(InputError, match="ignore: .* no column 'wait'.*'weight'"):
         load(CLEAN, ignore=["wait"])
-    with pytest.raises(InputError, match="named in target too"):
+    with pytest.raises(InputError, match="^target: .*'group'"):
         load(CLEAN, "group", ignore=["group"])
 
 
@@ -401,7 +414,7 @@ PEOPLE = "name,x,y\n" + "".join(f"secret{i},{i}.5,{'ab'[i % 2]}\n" for i in rang
 )
 def test_no_message_quotes_an_identifier(load, content, options):
     try:
-        message = " ".join(load(content, **options).notes)
+        message = " ".join(load(content, **options).sheet.notes)
     except InputError as error:
         message = str(error)
     assert message and "secret" not in message

@@ -17,7 +17,7 @@ FLIPPED = "q,group\n" + "yes,a\nno,b\n" * 136 + "no,a\nyes,b\n" * 64
 @pytest.fixture
 def predict(save, tmp_path):
     def predict(report, content):
-        result = predictions.predict(report, save(content, "new.csv"))
+        result = predictions.Predictions(report, save(content, "new.csv"))
         result.write(tmp_path / "out.csv")
         with open(tmp_path / "out.csv", encoding="utf-8", newline="") as file:
             return list(csv.reader(file)), result
@@ -44,7 +44,6 @@ def test_prior_and_accuracy_under_label_noise(fit):
     assert scores.loc["corrected", "agreement"] == pytest.approx(0.752)
     assert scores.loc["corrected", "accuracy"] == pytest.approx((0.752 - 0.2) / 0.6)
     assert scores.loc["commonest class", "accuracy"] == pytest.approx(0.7)
-    assert report.label_epsilon() == "1.39"
     assert report.by_class("x").loc[("a", "u"), "estimate"] == pytest.approx(64 / 70, abs=1e-4)
 
 
@@ -61,12 +60,11 @@ def test_information_in_bits(fit):
     assert report.signal.loc["x", "information"] == pytest.approx(0.811278, abs=1e-4)
 
 
-def test_warnings_and_doubts_become_notes(fit):
+def test_counts_that_contradict_their_noise_are_marked(fit):
     content = "x,y\n" + "yes,a\nno,b\n" * 500
-    assert "could not have come from" in fit(content, 0.3).doubts()[0]
-    assert "erases" in fit(content + "no,a\nyes,b\n" * 500, 0.5).doubts()[-1]
-    assert fit(FLIPPED + "yse,a\n", 0.2).contradicted == {"q"}
-    assert fit(content).doubts() == []
+    assert "could not have come from" in views.answer(fit(content, 0.3), "x")
+    assert "too much noise" in views.answer(fit(content + "no,a\nyes,b\n" * 500, 0.5), "x")
+    assert not (fit(content).contradicted or fit(content).notes)
 
 
 def test_predictions_keep_the_input_and_match_by_name(fit, predict):
@@ -93,7 +91,7 @@ def test_files_without_headers_match_by_position(fit, predict):
     report = fit("u,S,a\nv,L,b\n" * 5)
     assert [r[2] for r in predict(report, "v,L\nu,S\n" * 3)[0][1:3]] == ["b", "a"]
     assert predict(report, "v,L\n")[0][1][:3] == ["v", "L", "b"]
-    assert predict(report, "v,L,b.\nu,S,b.\n" * 3)[1].agreement("column_3") == (3, 6)
+    assert predict(report, "v,L,b.\nu,S,b.\n" * 3)[1].agreement().tolist() == [True, False] * 3
 
 
 def test_a_lacking_column_is_named(fit, predict):
@@ -120,7 +118,7 @@ def test_figure_labels_are_whole_and_not_mathtext(fit):
     report = fit(f"{','.join(questions)},y\n" + f"u{word},u,a{word}\nv,v,b\n" * 5)
     drawing = views.figure({name: views.excerpt(report, name) for name in questions})
     drawing.savefig(io.BytesIO())
-    assert [row.get_suptitle() for row in drawing.subfigs[1:]] == questions
+    assert [row.get_suptitle().replace("\n", " ") for row in drawing.subfigs[1:]] == questions
     plt.close(drawing)
 
 
@@ -129,16 +127,6 @@ def test_no_accuracy_is_claimed_from_labels_that_contradict_their_noise(fit):
     scores = fit("x,y\n" + rows, label_noise="warner(0.7)").cross_validate(5, 0)
     assert scores[["accuracy", "lower", "upper"]].isna().all(axis=None)
     assert scores.loc["commonest class", "agreement"] == 0.9
-
-
-def test_the_preview_of_predictions_holds_only_what_the_model_read(fit, predict):
-    _, result = predict(fit(SHAPES), "name,colour,size\nsecret,red,S\n")
-    assert list(result.head(["colour", "size"])) == [
-        "colour",
-        "size",
-        "prediction",
-        "its probability",
-    ]
 
 
 def test_one_question(fit):
@@ -180,16 +168,9 @@ def test_weights_move_the_shares_and_their_scale_changes_nothing(fit):
     pd.testing.assert_frame_equal(both.tables(), small.tables())
 
 
-def test_rows_that_would_halve_an_interval(fit, save):
-    assert fit(FLIPPED, 0.2).rows_to_halve("q", "yes") == 1200
-    audit = save("observed,true,count\nno,no,9\nyes,no,1\nno,yes,1\nyes,yes,9\n", "audit.csv")
-    assert fit(FLIPPED, f"audited({audit})").rows_to_halve("q", "yes") is None
-
-
 def test_the_verdict_compares_with_guessing(fit):
-    assert "which is better than" in views.verdict(fit(FLIPPED).cross_validate(5, 0))
-    useless = "x,y\n" + "u,a\nv,a\n" * 60 + "u,b\nv,b\n" * 40
-    assert "no better than" in views.verdict(fit(useless).cross_validate(5, 0))
+    words = views.verdict(fit(FLIPPED).cross_validate(5, 0))
+    assert "class of 68.0% (63." in words and "finds 50.0%" in words
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from leeway.companion.own_data import options, preflight, specs
+from leeway.companion.own_data import designs
+from leeway.companion.own_data.columns import Column
+from leeway.companion.own_data.options import Options
 from leeway.companion.own_data.report import Report
 from leeway.companion.own_data.words import InputError
 from leeway.noise import Misclassification, Uniform, Warner
@@ -11,6 +13,7 @@ from leeway.noise import Misclassification, Uniform, Warner
 SURVEY = "id,smokes,how: often,weight,y\n" + "".join(
     f"{i},{['no', 'yes'][i % 2]},{'uvw'[i % 3]},{50.5 + i},{'ab'[i < 20]}\n" for i in range(30)
 )
+YES_OR_NO = Column("q", set(), values=["no", "yes"])
 MATRIX = [[0.9, 0.3], [0.1, 0.7]]
 
 
@@ -29,9 +32,8 @@ MATRIX = [[0.9, 0.3], [0.1, 0.7]]
         ("misclassification(0.9, 0.7, positive=NO)", MATRIX, 7),
     ],
 )
-def test_every_design_reaches_the_report_with_its_epsilon(load, spec, matrix, ratio):
-    data = load(SURVEY)
-    declared = specs.declare(data, f"{{smokes: {spec}}}", None, None)
+def test_every_design_reaches_the_report_with_its_epsilon(declare, spec, matrix, ratio):
+    data, declared = declare(SURVEY, f"{{smokes: {spec}}}")
     np.testing.assert_allclose(declared.features["smokes"].matrix(["no", "yes"]), matrix)
     signal = Report(data, declared, "paper", 0.95).signal
     assert signal.loc["smokes", "epsilon"] == pytest.approx(math.log(ratio))
@@ -50,14 +52,13 @@ def test_every_design_reaches_the_report_with_its_epsilon(load, spec, matrix, ra
     ],
 )
 def test_matrices_and_audits_are_matched_by_name(save, form, content):
-    model = specs.model(form.format(save(content, "noise (1).csv")), ["yes", "no"])
+    model = designs.model(form.format(save(content, "noise (1).csv")), YES_OR_NO)
     np.testing.assert_allclose(model.matrix(["no", "yes"]), MATRIX)
 
 
-def test_a_matrix_adds_the_values_that_it_names(load, save):
-    data = load(SURVEY)
+def test_a_matrix_adds_the_values_that_it_names(declare, save):
     file = save(",a,b,c\na,0.8,0.1,0\nb,0.2,0.9,0.5\nc,0,0,0.5\n", "m.csv")
-    specs.declare(data, None, file, None)
+    data, _ = declare(SURVEY, None, file)
     assert data.y.cat.categories.tolist() == ["a", "b", "c"]
 
 
@@ -70,41 +71,40 @@ def test_a_matrix_adds_the_values_that_it_names(load, save):
         {"smokes": "misclassification(0.7, 0.9)", "how: often": 0.1},
     ],
 )
-def test_mappings(load, spec):
-    declared = specs.declare(load(SURVEY), spec, None, "same")
+def test_mappings(declare, spec):
+    _, declared = declare(SURVEY, spec, None, "same")
     expected = {"smokes": Misclassification(0.7, 0.9), "how: often": Uniform(0.1)}
     assert declared.features == declared.test == expected
 
 
-def test_blanket_noise_spares_numbers_and_says_so(load):
-    data = load(SURVEY)
-    declared = specs.declare(data, 0.2, "warner(0.9)", 0)
+def test_blanket_noise_spares_numbers_and_says_so(declare):
+    data, declared = declare(SURVEY, 0.2, "warner(0.9)", 0)
     assert (list(declared.features), declared.test) == (["smokes", "how: often"], {})
     assert declared.labels == Warner(0.9)
-    assert "'weight', which count as clean" in data.notes[-1]
+    assert "'weight' count as clean" in data.sheet.notes[-1]
 
 
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
         (1.5, "between 0 and 1"),
-        ("lots", "neither noise nor a file.*warner"),
-        ("laplace(1)", "no noise that leeway knows"),
-        ("warner(q=1)", "warner takes p"),
+        ("{smokes: lots}", "neither noise nor a file.*warner"),
+        ("{smokes: laplace(1)}", "neither noise nor a file"),
+        ("{smokes: warner(q=1)}", "warner takes p"),
         ("warner(0.7", "brackets"),
-        ("warner(1/0)", "not a number"),
-        ("warner(0.7)", "'how: often'.*two values"),
-        ("absent.csv", "no file 'absent.csv'"),
+        ("{smokes: warner(1/0)}", "not a number"),
+        ("{*: warner(0.7)}", "'how: often'.*two values"),
+        ("{smokes: absent.csv}", "no file 'absent.csv'"),
         ("{smoke: 0.1}", "no column 'smoke'"),
         ("{smokes: 0.1, smokes: 0.2}", "no name twice"),
         ("{weight: 0.1}", "holds numbers.*categorical"),
-        ("{id: 0.1}", "left out"),
+        ("{id: 0.1}", "left out or binned"),
         ("{y: 0.1}", "label_noise"),
     ],
 )
-def test_bad_noise_gets_its_cause_named(load, spec, message):
+def test_bad_noise_gets_its_cause_named(declare, spec, message):
     with pytest.raises(InputError, match=f"^feature_noise.*{message}"):
-        specs.declare(load(SURVEY), spec, None, None)
+        declare(SURVEY, spec, target="y")
 
 
 @pytest.mark.parametrize(
@@ -115,16 +115,15 @@ def test_bad_noise_gets_its_cause_named(load, spec, message):
         (",a,c\na,0.9,0.3\nc,0.1,0.7\n", "lacks 'b'"),
     ],
 )
-def test_a_bad_matrix_is_refused(load, save, content, message):
+def test_a_bad_matrix_is_refused(declare, save, content, message):
     with pytest.raises(InputError, match=f"^label_noise.*{message}"):
-        specs.declare(load(SURVEY), None, save(content, "m.csv"), None)
+        declare(SURVEY, None, save(content, "m.csv"))
 
 
-def test_no_guess_about_test_noise():
-    files = {"data": "car", "predict": "car", "test_noise": None}
-    preflight(**files, feature_noise="{doors: 0}")
+def test_no_guess_about_test_noise(declare):
+    declare(SURVEY, "{smokes: 0}", predict="new.csv")
     with pytest.raises(InputError, match="test_noise=0.*test_noise=same"):
-        preflight(**files, feature_noise="{doors: 0.1}")
+        declare(SURVEY, "{smokes: 0.1}", predict="new.csv")
 
 
 @pytest.mark.parametrize(
@@ -140,24 +139,23 @@ def test_no_guess_about_test_noise():
     ],
 )
 def test_every_word_of_a_mapping_stays_text(text, expected):
-    assert options.mapping(text) == expected
+    assert Options(feature_noise=text).by_column("feature_noise") == (expected or {None: text})
 
 
-def test_a_design_in_words_fits_data_in_codes(load):
-    data = load("q\n" + "0\n1\n" * 5)
-    declared = specs.declare(data, "forced_response(yes=1/10, no=0.3)", None, None)
-    np.testing.assert_allclose(declared.features["q"].matrix(data.values("q")), MATRIX)
+def test_a_design_in_words_fits_data_in_codes(declare):
+    data, declared = declare("q\n" + "0\n1\n" * 5, "forced_response(yes=1/10, no=0.3)")
+    np.testing.assert_allclose(declared.features["q"].matrix(data.columns["q"].values), MATRIX)
 
 
 def test_an_audit_keeps_a_rare_first_case_and_merges_spellings(save):
     cases = "observed,true\nmaybe,maybe\nMaybe,no\n" + "no,no\nyes,yes\n" * 9
-    model = specs.model(f"audited({save(cases)})", ["no", "yes"])
+    model = designs.model(f"audited({save(cases)})", YES_OR_NO)
     assert model.matrix(model.values)[0].tolist() == pytest.approx([1, 0.1, 0])
 
 
-def test_a_matrix_that_names_a_missing_marker_is_asked_about(load, save):
+def test_a_matrix_that_names_a_missing_marker_is_asked_about(declare, save):
     file = save(",no,yes,NA\nno,.8,.1,.1\nyes,.1,.8,.1\nNA,.1,.1,.8\n", "m.csv")
     content = "q\n" + "yes\nno\nNA\n" * 5
     with pytest.raises(InputError, match="names 'NA'.*categories"):
-        specs.declare(load(content), file, None, None)
-    assert specs.declare(load(content, categories="{q: [no, yes, NA]}"), file, None, None).features
+        declare(content, file)
+    assert declare(content, file, categories="{q: [no, yes, NA]}")[1].features

@@ -155,7 +155,9 @@ def execute(
                 record_timing=False,
                 coalesce_streams=True,
             )
-        except (papermill.PapermillExecutionError, DeadKernelError):
+        except (papermill.PapermillExecutionError, DeadKernelError) as error:
+            if isinstance(error, papermill.PapermillExecutionError) and error.ename == "InputError":
+                raise CommandError(error.evalue) from None
             raise ChapterFailed(source.stem, _tidied(nbformat.read(file, 4))) from None
     return _tidied(executed)
 

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import pkgutil
 import re
 import sys
 from collections.abc import Iterator
@@ -12,9 +11,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from leeway.companion.command import folders
-from leeway.companion.command.chapters import CommandError, parameter_tags
+from leeway.companion.command.chapters import CommandError
 from leeway.companion.command.execute import ChapterFailed, execute, read_source
-from leeway.companion.command.parameters import Values, declared, leaves
+from leeway.companion.command.parameters import Values, leaves
 from leeway.companion.site import listing, standalone
 
 
@@ -23,7 +22,6 @@ def run(source: Path, values: Values, out: Path) -> list[str]:
     name, failed = source.stem, f"{source.stem} failed"
     folders.require_free(out, _expected_files(source), name, failed)
     _require_no_input_in(out, values)
-    _preflight(source, values)
     try:
         with folders.replacing(out, name, failed) as results:
             notebook = execute(source, values, results)
@@ -69,18 +67,6 @@ def _mentions(text: str, file: Path) -> bool:
     ends = [found.end() for found in re.finditer(re.escape(file.name), text)]
     paths = {text} | {text[start:end] for end in ends for start in range(end)}
     return any(os.path.realpath(os.path.expanduser(p)) == os.path.realpath(file) for p in paths)
-
-
-def _preflight(source: Path, values: Values) -> None:
-    """Let the function that a chapter names in a tag `preflight=...` refuse the parameters."""
-    defaults = {name: parameter.default for name, parameter in declared(source).items()}
-    for tag in parameter_tags(source):
-        if tag.startswith("preflight="):
-            check = pkgutil.resolve_name(tag.removeprefix("preflight="))
-            try:
-                check(**defaults | values)
-            except ValueError as error:
-                raise CommandError(str(error)) from None
 
 
 def _tell(notebook: NotebookNode) -> None:

@@ -1,13 +1,17 @@
-"""Users' own files: reading them, and the report of the `your_data` chapter."""
+"""Users' own files: reading them, and the report of the `your_data` chapter.
+
+`formats` and `delimited` make a file into cells, `layout` finds the cases among them, and `dataset`
+makes those into categories. `specs` and `designs` read the noise, and `report` undoes it.
+"""
 
 import pandas as pd
 
 from leeway import datasets
 from leeway.companion import page
 
-from . import dataset, formats, specs
+from . import dataset
 from .options import Options
-from .words import InputError, count, some
+from .words import InputError, count
 
 _ELSEWHERE = "Only your_data takes options other than target; for this chapter, mend the file."
 
@@ -35,22 +39,7 @@ def load_data(data: str, target: str | None = None) -> tuple[pd.DataFrame, pd.Se
         read = dataset.load(data, Options(target))
     except InputError as error:
         raise InputError(f"{error} {_ELSEWHERE}") from None
-    if read.target is None:
-        raise InputError(f"{read.sheet.source} needs a class and a column to learn it from.")
-    rows = read.rows.dropna(subset=read.target).reset_index(drop=True)
-    rows = rows.apply(lambda cells: cells.cat.as_ordered())  # the chapters' matrices follow it
-    summary = f"{read.sheet.source} gives {count(len(rows), 'labelled row')}."
-    notes = [f"{summary} The class is {read.target!r}.", *read.notes]
-    if binned := [name for name, column in read.columns.items() if column.edges is not None]:
-        notes.append(f"Binned: {some(binned)}.")
-    page.notes([*notes, _ELSEWHERE] if read.notes else notes)
+    rows = read.rows.dropna(subset=read.require_class("An experiment")).reset_index(drop=True)
+    summary = f"{read.sheet.source} gives {count(len(rows), 'row')} of the class {read.target!r}."
+    page.notes([summary, *read.sheet.notes, _ELSEWHERE] if read.sheet.notes else [summary])
     return rows.drop(columns=read.target), rows[read.target]
-
-
-def preflight(data: str | None, predict: str | None, **others: specs.Spec) -> None:
-    """Refuse at once what is wrong with the chapter's parameters before any row is read."""
-    for file in (data, predict):
-        if file and not dataset.is_bundled(file):
-            formats.locate(file)
-    if predict:
-        specs.require_test_noise(others["feature_noise"], others["test_noise"])

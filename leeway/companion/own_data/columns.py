@@ -2,30 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from leeway.data.domain import domain_of
+from leeway.data.measurements import FEW
 from leeway.data.values import in_order
 
-from .cells import MARKER, NO_NUMBER, Cells, number
-from .words import InputError, key, some, tidy
+from .cells import MARKER, NO_NUMBER, evident_mark, number, numbers
+from .words import InputError, key, some, spelt, tidy
 
-MAX_ANSWERS = 10_000
-FEW = 20  # more values than this, and a column that is named like an identifier is one
-
-_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|[ug]uid|identifier|phone|account|ssn)$|^id[\W_]"
-    r"|(^|first|last|full|sur|user|given|family)[\W_]?name$|^unnamed: 0$"
-    r"|^(respondent|participant|patient|student|person|employee|customer)([\W_]?name)?$)"
-    r"|[a-z]I[dD]$"
-)
-_CODE = re.compile(r"(?i)(^|[\W_])(\w*code|district|region|county|province|zip)($|[\W_](id|no)$)")
-_DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d{1,4}([ T].*)?")
-_EMAIL = re.compile(r"\S+@\S+\.\w+")
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+")
 _SHORT_WORDS = {"y", "n", "no", "t", "f", "m", "ok", "ja", "si", "sí"}
 
@@ -35,9 +22,9 @@ class Column:
     """A column's values. A binned one has `edges`, and its bins come first among the values."""
 
     name: str
-    missing: Collection[str]  # the keys of missing cells
+    missing: set[str]  # the keys of missing cells
+    labels: dict[str, str] = field(default_factory=dict)  # the names of codes, by their keys
     decimal: str = "."
-    settled: str | None = None  # the decimal mark, unless it was only assumed
     values: list[str] = field(default_factory=list)
     edges: np.ndarray | None = None
     numeric: bool = False  # whether its answers are numbers, be they codes or measurements
@@ -49,151 +36,118 @@ class Column:
         no_number = self.numeric and NO_NUMBER.fullmatch(key(cell))
         return bool(key(cell) in self.missing or MARKER.fullmatch(tidy(cell)) or no_number)
 
-    def numbers(self, cells: Cells) -> np.ndarray:
+    def named(self, word: object) -> str:
+        """Return the value that the user means by a word or a code."""
+        return spelt(self.labels.get(key(str(word)), word), self.values)
+
+    def answers(self, cells: pd.Series) -> list[str]:
+        """Return some of the spellings that are not missing, from all over the column."""
+        spellings = cells.iloc[:: len(cells) // 20_000 | 1].unique()[:500].tolist()
+        return [cell for cell in spellings if not self.is_missing(cell)]
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
         """Return each row's number, or NaN. A missing code such as -99 is no number."""
-        numbers = cells.numbers(self.decimal)
-        codes = [number(word, self.decimal) for word in self.missing if word]
-        return np.where(np.isin(numbers, codes), np.nan, numbers)
+        found = numbers(cells, self.decimal)
+        found[np.isin(found, [number(word, self.decimal) for word in self.missing])] = np.nan
+        return found
 
-    def encode(self, cells: Cells) -> tuple[pd.Categorical, list[str]]:
-        """Return the cells as categories, and the spellings that are none of the values."""
-        if self.edges is None:
-            codes, unknown = self._code_words(cells)
-        else:
-            numbers = self.numbers(cells)
-            codes, gaps = np.searchsorted(self.edges, numbers, "right"), np.isnan(numbers)
-            codes[gaps], unknown = self._code_words(Cells(cells.text[gaps]))
-        return pd.Categorical.from_codes(codes, pd.Index(self.values, dtype=object)), unknown
+    def look_for_numbers(self, answers: list[str]) -> None:
+        """Tell numbers from words, from codes with leading zeros, and from codes with names."""
+        found = [cell for cell in answers if np.isfinite(number(cell, self.decimal))]
+        words = {key(cell) for cell in set(answers) - set(found)}
+        padded = any(re.match(r"\s*0\d", cell) for cell in found)
+        named = all(key(cell) in self.labels for cell in found)
+        others = sum(not NO_NUMBER.fullmatch(word) for word in words)
+        self.numeric = len(found) > 2 * others and not padded and not named
 
-    def _code_words(self, cells: Cells) -> tuple[np.ndarray, list[str]]:
-        rows, spellings = cells.spellings
-        exact = {value: code for code, value in enumerate(self.values)}
-        keys = Counter(map(key, self.values))
-        loose = {key(value): code for value, code in exact.items() if keys[key(value)] == 1}
-        codes, unknown = np.full(len(spellings), -1, np.int16), []
-        for position, word in enumerate(map(tidy, spellings)):
-            if word in exact or not self.is_missing(word):
-                codes[position] = exact.get(word, loose.get(key(word), -1))
-                if codes[position] < 0:
-                    unknown.append(word)
-        return codes[rows], unknown
+    def learn_bins(self, cells: pd.Series, found: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Cut a column's numbers, and return each row's code. A word keeps a value of its own."""
+        self.edges, self.values = edges, _bin_names(edges)
+        codes, gaps = np.searchsorted(edges, found, "right"), np.isnan(found)
+        codes[gaps] = self.learn_words(cells[gaps], FEW)
+        if words := self.values[len(edges) + 1 :]:
+            self.notes["words"] = some(words, 3)
+        return codes
 
-    def take_words(self, cells: Cells) -> None:
-        """Take every answer for a value, under its commonest spelling."""
-        rows, spellings = cells.spellings
+    def learn_words(self, cells: pd.Series, most: int) -> np.ndarray:
+        """Make each answer a value, if there are at `most` so many, and return each row's code."""
+        rows, spellings = cells.factorize()
         groups: dict[str, Counter[str]] = defaultdict(Counter)
         for word, times in zip(spellings, np.bincount(rows)):
             if not self.is_missing(word):
                 groups[key(word)][tidy(word)] += times
             elif key(word) not in self.missing:
                 self.notes["missing"] = some([tidy(word)])
-            if len(groups) > MAX_ANSWERS:
-                raise InputError(
-                    f"Column {self.name!r} has more than {MAX_ANSWERS:,} distinct values, which is "
-                    "the limit. Group them, or leave it out with ignore."
-                )
-        self.values += in_order(word for group in groups.values() for word in self._merge(group))
+            if len(groups) > most:
+                self.left_out = f"over {most:,} categories"
+                return rows
+        words = in_order(word for group in groups.values() for word in self._merge(group))
+        self.values += [self.labels.get(key(word), word) for word in map(str, words)]
+        return self._code(spellings)[0][rows]
 
     def _merge(self, spellings: Counter[str]) -> list[str]:
         """Return the values behind spellings that share a key: one, unless their case matters."""
         best, *others = sorted(spellings, key=lambda word: (-spellings[word], len(word), word))
         cased = [word for word in others if word.casefold() == best.casefold()]
         if cased and _GENOTYPE.fullmatch(key(best)):
-            self.notes["apart"] = some([best, *cased])
             return [best, *others]
         short = len(best) <= 2 and key(best) not in _SHORT_WORDS
         if cased and short and spellings[cased[0]] > spellings[best] / 10:
             raise InputError(
                 f"In column {self.name!r}, {best!r} and {cased[0]!r} could be one value or two. "
-                f"List the values, as in categories={{{self.name}: [{best}, {cased[0]}, …]}}; a "
-                "spelling that is not listed joins the one that is."
+                "List its values in categories; a spelling that is not listed joins one that is."
             )
         if others:
             self.notes.setdefault("merged", f"{some(others, 3)} read as {some([best])}")
         return [best]
 
-    def take_bins(self, cells: Cells, edges: np.ndarray) -> None:
-        """Cut numbers at these edges. A word among them stays a value of its own."""
-        self.edges, self.values = edges, _bin_names(edges)
-        self.take_words(Cells(cells.text[np.isnan(cells.numbers(self.decimal))]))
-        if words := self.values[len(edges) + 1 :]:
-            self.notes["words"] = some(words, 3)
+    def encode(self, cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+        """Return each row's code, and the spellings that are none of the values."""
+        codes, words = np.full(len(cells), -1), np.full(len(cells), True)
+        if self.edges is not None:
+            found = self.numbers(cells)
+            codes, words = np.searchsorted(self.edges, found, "right"), np.isnan(found)
+        rows, spellings = cells[words].factorize()
+        known, unknown = self._code(spellings)
+        codes[words] = known[rows]
+        return codes, unknown
 
-    def answers(self, cells: Cells) -> list[str]:
-        """Return some of the spellings that are not missing."""
-        return [cell for cell in list(cells.sample)[:500] if not self.is_missing(cell)]
+    def categorical(self, codes: np.ndarray) -> pd.Categorical:
+        """Return coded rows as this column's categories."""
+        return pd.Categorical.from_codes(codes, pd.Index(self.values, dtype=object))
 
-    def look_for_numbers(self, cells: Cells) -> None:
-        """Tell numbers from words, and from codes with leading zeros."""
-        answers = self.answers(cells)
-        numbers = {cell for cell in answers if not np.isnan(number(cell, self.decimal))}
-        words = [key(cell) for cell in answers if cell not in numbers]
-        words = [word for word in words if not NO_NUMBER.fullmatch(word)]
-        padded = any(re.match(r"\s*0\d", cell) for cell in numbers)
-        self.numeric = len(numbers) > 2 * len(set(words)) and not padded
-
-    def why_left_out(self, cells: Cells, times: float) -> str:
-        """Say why a column is not to be learned from, if so. A row stands for `times` cases."""
-        answers, sample = self.answers(cells), cells.sample
-        if not answers:
-            return "" if any(not self.is_missing(c) for c in cells.spellings[1]) else "empty"
-        known = sample.total() - sum(n for c, n in sample.most_common(9) if self.is_missing(c))
-        varied = len(answers) > 2 and len(sample) > known * times / 2
-        coded = _CODE.search(self.name)
-        named = _IDENTIFIER.search(self.name) and not coded and (varied or len(answers) > FEW)
-        unnamed = self.name == "column_1" and self.numeric  # as R and pandas number their rows
-        if named or key(self.name) == "id" or (unnamed and _counts_rows(self.numbers(cells))):
-            return "identifier"
-        if self.numeric and not coded:
-            return "identifier" if varied and _is_serial(self.numbers(cells)) else ""
-        if len(answers) > FEW and all(_DATE.fullmatch(tidy(cell)) for cell in answers[:FEW]):
-            return "dates"
-        unique = len(answers) > FEW or len(answers) == known >= 5
-        emails = any(_EMAIL.fullmatch(tidy(cell)) for cell in answers[:FEW])
-        return "identifier or free text" if (varied and unique) or emails else ""
-
-    def infer(self, cells: Cells, labels: pd.Categorical | None, bins: int, numeric: bool) -> None:
-        """Take the cells for measurements or categories, as they look, unless told `numeric`."""
-        if numeric and np.isnan(self.numbers(cells)).all():
-            raise InputError(f"numeric: column {self.name!r} holds no numbers.")
-        self.numeric |= numeric
-        answers = self.answers(cells)
-        scale = len(answers) < 3 or all(len(cell) == 1 for cell in answers)  # plainly codes
-        doubtful = self.numeric and not scale and not _CODE.search(self.name)
-        if numeric or doubtful:
-            numbers = self.numbers(cells)
-            domain = domain_of(self.name, numbers, labels, bins, numeric or None)
-            if len(domain.values) > FEW:  # too many to be taken for codes
-                domain = domain_of(self.name, numbers, labels, bins, measurement=True)
-            if domain.edges is not None:
-                if not numeric and not np.nansum(numbers[:1000] % 1):
-                    self.notes["binned"] = "whole numbers"
-                return self.take_bins(cells, domain.edges)
-        self.take_words(cells)
+    def _code(self, spellings: pd.Index) -> tuple[np.ndarray, list[str]]:
+        exact = {value: code for code, value in enumerate(self.values)}
+        keys = Counter(map(key, self.values))
+        loose = {key(value): code for value, code in exact.items() if keys[key(value)] == 1}
+        codes, unknown = np.full(len(spellings), -1, np.int16), []
+        for position, word in enumerate(map(tidy, spellings)):
+            if word in exact or not self.is_missing(word):
+                word = self.labels.get(key(word), word)
+                codes[position] = exact.get(word, loose.get(key(word), -1))
+                if codes[position] < 0:
+                    unknown.append(word)
+        return codes, unknown
 
 
-def _counts_rows(numbers: np.ndarray) -> bool:
-    return len(numbers) > 1 and numbers[0] <= 1 and bool((np.diff(numbers) == 1).all())
-
-
-def _is_serial(numbers: np.ndarray) -> bool:
-    """Recognise whole numbers that count the rows, or that are long and much alike."""
-    known = numbers[np.isfinite(numbers)]
-    if len(known) <= 10 or (known[:1000] % 1).any():
-        return False
-    low, span = known.min(), np.ptp(known)
-    long = (low >= 1e9 and span < 9 * low) or (low >= 1e6 and span < low / 10)
-    rising = len(known) > FEW and span < 20 * len(known) and (np.diff(known) >= 0).all()
-    filled = span < 1.5 * len(known)
-    return bool(long or rising or filled) and len(np.unique(known)) > 0.98 * len(known)
+def decimal_mark(name: str, answers: list[str], separator: str | None, usual: str | None) -> str:
+    """Return a column's own decimal mark, or else the `usual` one; toss no coin."""
+    if mark := evident_mark(answers) or (usual if separator else "."):
+        return mark
+    for cell in answers if separator != "," else ():
+        if abs(number(cell, ".") - number(cell, ",")) > 0 and ("," in cell or separator == ";"):
+            raise InputError(
+                f"In column {name!r}, a number written like 1,250 or 1.250 could be 1.25 or 1250. "
+                "Set decimal=point or decimal=comma."
+            )
+    return "."
 
 
 def _bin_names(edges: np.ndarray) -> list[str]:
+    """Name the bins by rounded edges, so that no name gives away a cell."""
     if not len(edges):
         return ["any number"]
-    for digits in range(7, 18):
-        marks = [f"{edge:.{digits}g}" for edge in edges]
-        if len(set(marks)) == len(marks):
-            break
+    scale = np.diff(edges).min() if len(edges) > 1 else abs(edges[0]) / 10 or 1
+    marks = [f"{edge:z.15g}" for edge in edges.round(1 - int(np.floor(np.log10(scale))))]
     inner = [f"{low} to <{high}" for low, high in zip(marks, marks[1:])]
     return [f"under {marks[0]}", *inner, f"{marks[-1]} or more"]

@@ -1,52 +1,47 @@
-"""From a sheet to rows to learn from: categorical columns, and notes on what was done."""
+"""From a file to rows to learn from: categorical columns, and notes on what was done."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+import re
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from leeway import datasets
+from leeway.data.counts import count_column
+from leeway.data.domain import binned
+from leeway.data.measurements import FEW, is_measurement
 from leeway.data.types import Weighting
 
-from . import files, roles
-from .cells import Cells, are_ticks, assumed_mark, evident_mark
-from .columns import Column
-from .files import Sheet
-from .formats import check_limits
-from .layout import TOTALS
-from .options import Options, declared_values, listed
-from .words import InputError, count, key, some, spelt
+from . import formats, layout
+from .cells import evident_mark
+from .columns import Column, decimal_mark
+from .formats import Sheet
+from .options import Options, is_file, listed
+from .roles import SET_ASIDE, UNITS, Roles, find_roles, read_design
+from .words import InputError, blame, key, some, spelt, tidy
 
-MAX_CLASSES = 500
+MAX_CLASSES, MAX_ANSWERS = 500, 10_000
 
+_TICKS = re.compile(r"([12]\d|[1-9])(, ?([12]\d|[1-9]))*")  # ticked boxes, such as 2,5
 _NOTES = {
     "merged": "Spellings of one answer were merged: {}. The option categories keeps them apart.",
-    "apart": "Kept apart, as genotypes: {}. To merge them, list just one in the option categories.",
     "missing": "Read as missing: {}. The option categories makes such a word an answer.",
-    "ticks": "Lists of ticked boxes, or decimals, were taken as categories: {}. If they are "
-    "decimals, set decimal=comma.",
-    "binned": "Binned as measurements: {}. If they are codes, list them in the option categorical.",
-    "words": "Words among numbers were kept as values beside the bins: {}. If they mean no "
-    "answer, list them in the option missing.",
+    "words": "Words are values beside the bins: {}. If they mean no answer, set missing.",
+    "left out": "Not learned from: {}. To use a column, list it in categorical or numeric.",
 }
-_NO_CLASS = "Name the class column with target, or set target=none if there is none."
 
 
 @dataclass
 class Dataset:
     """A file's rows as categories, the class among them, and how every column was read."""
 
-    rows: pd.DataFrame
-    lines: np.ndarray  # on which each row stands in the file
-    target: str | None
-    counts: np.ndarray | None
-    weights: np.ndarray | None
-    columns: dict[str, Column]
-    sheet: Sheet  # without its cells, which take far more memory than their codes
+    sheet: Sheet
     options: Options
-    notes: list[str]
+    roles: Roles
+    columns: dict[str, Column]
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    design: dict[str, np.ndarray] = field(default_factory=dict)  # by option: counts, strata, …
+    target: str | None = None
 
     @property
     def X(self) -> pd.DataFrame:
@@ -59,200 +54,160 @@ class Dataset:
         return self.rows[self.target]
 
     @property
-    def cases(self) -> int:
-        """The number of cases that the rows stand for."""
-        return len(self.rows) if self.counts is None else int(self.counts.sum())
+    def copies(self) -> np.ndarray:
+        """The number of cases that each row stands for."""
+        counts = self.design.get("counts")
+        return np.ones(len(self.sheet.cells), int) if counts is None else counts.astype(int)
 
     @property
     def weighting(self) -> tuple[np.ndarray | None, Weighting]:
         """A classifier's `sample_weight`, and how it is to be read."""
-        return (self.counts, "counts") if self.weights is None else (self.weights, "sampling")
+        if "weights" in self.design:
+            return self.design["weights"], "sampling"
+        return self.design.get("counts"), "counts"
 
-    def values(self, name: str) -> list[str]:
-        """Return a column's possible values, in order."""
-        return self.columns[name].values
+    @property
+    def held_together(self) -> np.ndarray | None:
+        """Each row's case or cluster, which cross-validation must not split."""
+        return self.design.get("groups", self.design.get("clusters"))
 
-    def extend(self, name: str, values: Sequence[str]) -> None:
-        """Add possible values that the rows do not show."""
-        if new := [value for value in values if value not in self.values(name)]:
-            column = self.columns[name]
-            if "missing" in column.notes and (markers := list(filter(column.is_missing, new))):
-                raise InputError(
-                    f"it names {some(markers)}, which column {name!r} holds as a missing cell. To "
-                    "make it an answer, list the column's values in the option categories."
-                )
-            self.values(name).extend(new)
-            self.rows[name] = self.rows[name].cat.add_categories(new)
-            self.notes.append(f"The noise of {name!r} adds values that no row shows: {some(new)}.")
+    def require_class(self, purpose: str) -> str:
+        """Return the class column, or say why there is none."""
+        if self.target is None:
+            reasons = [f"{c.name}: {c.left_out}" for c in self.columns.values() if c.left_out]
+            raise InputError(
+                f"{purpose} needs a class and a column to learn it from. The columns in use are "
+                f"{some(self.rows)}, and left out are {some(reasons) or 'none'}. Name the class "
+                "with target. To learn from text, give CorrectedClassifier a text model in Python."
+            )
+        return self.target
 
 
 def is_bundled(data: str) -> bool:
-    """Whether this names a bundled data set and no file; refuse it if it is neither."""
-    if Path(data).expanduser().is_file():
-        return False
-    if data not in datasets.NAMES:
-        raise InputError(
-            f"There is no file {data!r}, and the bundled data sets are {some(datasets.NAMES)}."
-        )
-    return True
+    """Whether this names a bundled data set, and no file."""
+    return data in datasets.NAMES and not is_file(data)
 
 
 def open_sheet(data: str, options: Options, like: Sheet | None = None) -> Sheet:
-    """Read a file or a bundled data set."""
+    """Return the cases of a file or a bundled data set, under names that are tidy and unique."""
     if is_bundled(data):
-        return files.from_frame(data, pd.concat(datasets.load(data), axis=1))
-    return files.read(data, options, like)
+        sheet = formats.from_frame(data, pd.concat(datasets.load(data), axis=1))
+    else:
+        sheet = formats.read(data, options, like)
+    if sheet.headings is None:
+        sheet.header_words = like.header_words if like else {key(str(options.target or ""))}
+        with blame(sheet.source):
+            layout.find_cases(sheet, options.header, bool(like and not like.headings))
+    names: dict[str, None] = {}
+    for position, heading in enumerate(sheet.headings or [""] * sheet.cells.shape[1], 1):
+        name = tidy(heading) or f"column_{position}"
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    sheet.cells.columns = list(names)
+    return sheet
 
 
 def load(data: str, options: Options) -> Dataset:
     """Read every column of a file or a bundled data set."""
     sheet = open_sheet(data, options)
-    role = roles.assign(sheet, options)
-    cells = {name: Cells(sheet.cells[name]) for name in sheet.names}
-    columns = _blank_columns(sheet, cells, role, options)
-    counts, weights = (_amounts(option, role, columns, cells) for option in ("counts", "weights"))
-    times = 1 if counts is None else counts.mean()
-    for name, column in columns.items():
-        if role.get(name) in ("ignore", "counts", "weights"):
-            column.left_out = role[name].replace("ignore", "ignored")
-        elif role.get(name) in (None, "target") and not column.values:
-            column.left_out = column.why_left_out(cells[name], times)
-    target = _target(columns, role, options)
-    rows = _encode(columns, cells, role, target, options.bins)
-    bare = replace(sheet, cells=pd.DataFrame(columns=sheet.names))
-    notes = sheet.notes + _notes(columns.values()) + roles.doubts(list(rows), role, weights)
-    lines = sheet.cells.index.to_numpy()
-    read = Dataset(rows, lines, target, counts, weights, columns, bare, options, notes)
-    _check(read)
-    if counts is not None and weights is not None:  # the classifier takes one or the other
-        check_limits(sheet.source, cells=read.cases * rows.shape[1])
-        each = rows.index.repeat(counts.astype(int))
-        rows = rows.take(each).reset_index(drop=True)
-        return replace(read, rows=rows, lines=lines[each], counts=None, weights=weights[each])
+    roles = find_roles(sheet, options)
+    read = Dataset(sheet, options, roles, _blank_columns(sheet, options, roles))
+    read.design = read_design(sheet, read.columns, roles)
+    codes = {name: _learn(read, name) for name, own in read.columns.items() if not own.left_out}
+    used = [column for column in read.columns.values() if not column.left_out]
+    read.rows = pd.DataFrame({own.name: own.categorical(codes[own.name]) for own in used})
+    _note(sheet, {name: read.columns[name] for name in codes})
+    if not used:
+        raise InputError(f"{sheet.source} has no column to learn from. {' '.join(sheet.notes)}")
+    read.target = _target(read)
     return read
 
 
-def _blank_columns(
-    sheet: Sheet, cells: dict[str, Cells], role: dict[str, str], options: Options
-) -> dict[str, Column]:
+def _blank_columns(sheet: Sheet, options: Options, roles: Roles) -> dict[str, Column]:
     """Settle how each column writes numbers and missing cells, and any values declared for it."""
-    missing = {"", *(key(spelt(word, ())) for word in listed(options.missing))}
-    columns = {name: Column(name, missing) for name in cells}
-    given = {"point": ".", "comma": ","}.get(options.decimal or "")
+    missing = {"", *(key(spelt(word, ["yes", "no"])) for word in listed(options.missing))}
+    columns = {}
+    for name in sheet.cells:
+        labels = sheet.labels.get(name, {})
+        codes = {code for code, label in labels.items() if key(label) in missing}
+        columns[name] = Column(name, missing | codes, labels)
+    answers = {name: column.answers(sheet.cells[name]) for name, column in columns.items()}
+    words = {name for role in (*UNITS, "ignore", "categorical", "target") for name in roles[role]}
+    if sheet.separator == ",":
+        ticked = {name for name in columns if all(map(_TICKS.fullmatch, answers[name]))}
+        words |= ticked - {*roles["numeric"]}
+    marks = {evident_mark(answers[name]) for name in columns.keys() - words} - {None}
+    sheet.decimal = marks.pop() if len(marks) == 1 else None
     for name, column in columns.items():
-        answers = column.answers(cells[name])
-        if given != "," and name not in role and are_ticks(answers, sheet.separator):
-            column.notes["ticks"] = "cells with commas"
-        elif sheet.separator:
-            column.settled = given or evident_mark(answers)
-        else:
-            column.settled = evident_mark(answers) or "."
-    marks = {column.settled for column in columns.values()} - {None}
-    for name, column in columns.items():
-        if marks == {","}:  # a decimal comma in one column speaks for the others
-            column.settled = ","
-        numbers = role.get(name) not in ("ignore", "categorical", "target")
-        doubtful = column.answers(cells[name]) if numbers and not column.settled else []
-        column.decimal = column.settled or assumed_mark(name, doubtful, sheet.separator)
-        column.look_for_numbers(cells[name])
-    for typed, values in declared_values(options.categories).items():
-        name = sheet.find(typed, "categories")
-        columns[name].values = list(dict.fromkeys(spelt(v, cells[name].sample) for v in values))
+        given = {"point": ".", "comma": ","}.get(options.decimal or "", "." * (name in words))
+        column.decimal = given or decimal_mark(name, answers[name], sheet.separator, sheet.decimal)
+        column.look_for_numbers(answers[name])
+    for typed, values in options.by_column("categories").items():
+        column = columns[name := sheet.find(typed, "categories")]
+        spellings = [spelt(value, [*map(tidy, answers[name])]) for value in listed(values)]
+        column.values = list(dict.fromkeys(map(column.named, spellings)))
     return columns
 
 
-def _encode(
-    columns: dict[str, Column],
-    cells: dict[str, Cells],
-    role: dict[str, str],
-    target: str | None,
-    bins: int,
-) -> pd.DataFrame:
-    """Settle each column's values, the class's first, and return the rows as categories."""
-    used = [name for name, column in columns.items() if not column.left_out]
-    encoded: dict[str | None, pd.Categorical] = {}
-    for name in sorted(used, key=lambda name: name != target):
-        column, text = columns[name], cells.pop(name)
-        words = name == target or role.get(name) == "categorical" or "ticks" in column.notes
-        if words and not column.values:
-            column.take_words(text)
-        elif not column.values:
-            column.infer(text, encoded.get(target), bins, role.get(name) == "numeric")
-        encoded[name], unknown = column.encode(text)
+def _learn(data: Dataset, name: str) -> np.ndarray:
+    """Settle a column's values, and return each row's code, unless the column is to be left out."""
+    column, cells = data.columns[name], data.sheet.cells[name]
+    roles = {role for role, names in data.roles.items() if name in names}
+    if column.values:
+        codes, unknown = column.encode(cells)
         if unknown:
             raise InputError(f"categories: column {name!r} also holds {some(unknown)}.")
-    return pd.DataFrame({name: encoded[name] for name in used})
+        return codes
+    if "numeric" in roles or (column.numeric and not roles & {"categorical", "target"}):
+        column.numeric, found = True, column.numbers(cells)
+        if not roles and len(data.columns) > len(data.design) + 1 and _numbers_the_rows(found):
+            column.left_out = "it only numbers the rows"
+            return found
+        tally = count_column(name, found)
+        if "numeric" in roles and not tally.values:
+            raise InputError(f"numeric: column {name!r} holds no numbers.")
+        if "numeric" in roles or len(tally.values) > FEW or is_measurement(tally):
+            edges = binned(name, tally, data.options.bins).edges
+            return column.learn_bins(cells, found, np.asarray(edges))
+    codes = column.learn_words(cells, MAX_ANSWERS if roles else FEW)
+    if not (column.values or column.left_out):
+        column.left_out = "empty"
+    elif not (roles or column.numeric) and len(column.values) > max(
+        data.copies @ (codes >= 0) / 2, 2
+    ):
+        column.left_out = "its words mostly occur once"
+    return codes
 
 
-def _amounts(
-    option: str, role: dict[str, str], columns: dict[str, Column], cells: dict[str, Cells]
-) -> np.ndarray | None:
-    """Read the column of counts, or of weights, if there is one."""
-    if not (name := next((name for name in role if role[name] == option), None)):
-        return None
-    amounts = cells[name].numbers(columns[name].decimal)
-    if option == "weights":  # a missing code such as 99 may be a count, but is no weight
-        amounts = columns[name].numbers(cells[name])
-    wrong = ~(amounts >= 0) | (amounts % 1 > 0 if option == "counts" else False)
-    if wrong.any() or not amounts.any():
-        line = cells[name].text.index[wrong.argmax()]
-        raise InputError(
-            f"{option}: column {name!r} needs a number, 0 or more, in every row, and not only "
-            f"zeros; see line {line}. counts takes whole numbers, and weights any."
-        )
-    return amounts
+def _numbers_the_rows(found: np.ndarray) -> bool:
+    """Whether each row has a whole number of its own, with few gaps. Years have a later start."""
+    starts = found.min() in (0, 1) or len(found) > 100
+    if not (starts and 2 <= len(found) - 1 <= np.ptp(found) < 2 * len(found)):
+        return False
+    return not (found % 1).any() and np.bincount((found - found.min()).astype(int)).max() == 1
 
 
-def _target(columns: dict[str, Column], role: dict[str, str], options: Options) -> str | None:
-    """Return the class column: the named one, or else the last, unless it is the only one."""
-    used = [name for name, column in columns.items() if not column.left_out]
-    target = next((name for name in role if role[name] == "target"), None)
-    if options.target in (None, "") and len(used) > 1:
-        target = [n for n in columns if role.get(n) not in ("ignore", "counts", "weights")][-1]
-    if target and (reason := columns[target].left_out):
-        raise InputError(f"Column {target!r} cannot be the class ({reason}). {_NO_CLASS}")
-    if used in ([], [target]):
-        reasons = [f"{c.name}: {c.left_out or 'the class'}" for c in columns.values()]
-        raise InputError(
-            f"No column is left to learn from ({some(reasons)}). To use one, list it in the option "
-            "categorical or numeric. A single question needs no target."
-        )
-    return target
-
-
-def _check(data: Dataset) -> None:
-    for name in data.rows:
-        if data.rows[name].isna().all():
-            raise InputError(f"Column {name!r} is empty. Leave it out with ignore.")
-        margins = [value for value in data.values(name) if TOTALS.fullmatch(key(value))]
-        if margins and data.counts is not None:
-            raise InputError(
-                f"counts: the lines with {margins[0]!r} in column {name!r} would count cases "
-                "twice. Delete them, or list them in skip_lines."
-            )
-    if data.target is None:
-        return
-    size = len(data.values(data.target))
-    if not 2 <= size <= min(MAX_CLASSES, max(data.cases / 2, 20)):
-        raise InputError(
-            f"The class column {data.target!r} has {count(size, 'distinct value')}; it needs at "
-            f"least 2, and the limit is {MAX_CLASSES}, with two rows each on average. {_NO_CLASS}"
-        )
-    if unlabelled := int(data.y.isna().sum()):
-        data.notes.append(f"The class is missing in {count(unlabelled, 'row')}.")
-
-
-def _notes(columns: Collection[Column]) -> list[str]:
+def _note(sheet: Sheet, columns: dict[str, Column]) -> None:
     """Write one note of each kind, however many columns it concerns."""
-    notes = []
+    details = {n: {"left out": c.left_out} if c.left_out else c.notes for n, c in columns.items()}
     for kind, template in _NOTES.items():
-        cases = [f"{c.notes[kind]} in {c.name!r}" for c in columns if kind in c.notes]
-        rest = f"; and {len(cases) - 6:,} more" if len(cases) > 6 else ""
-        if cases:
-            notes.append(template.format("; ".join(cases[:6]) + rest))
-    if unused := [c.name for c in columns if c.left_out.startswith(("identifier", "dates"))]:
-        notes.append(
-            f"Identifiers, dates and free text are not learned from: {some(unused)}. "
-            "To use one, list it in the option categorical or numeric."
+        if cases := [f"{name!r} ({own[kind]})" for name, own in details.items() if kind in own]:
+            more = f"; and {len(cases) - 8:,} more" if cases[8:] else ""
+            sheet.notes.append(template.format("; ".join(cases[:8]) + more))
+
+
+def _target(data: Dataset) -> str | None:
+    """Return the class: the named column, or else the last if it holds categories."""
+    name = next(iter(data.roles["target"]), data.rows.columns[-1])
+    column, others = data.columns[name], data.rows.shape[1] > 1
+    most = min(MAX_CLASSES, max(data.copies.sum() // 2, FEW))
+    fits = name in data.rows and column.edges is None and 2 <= len(column.values) <= most
+    if data.roles["target"] and not fits:
+        raise InputError(
+            f"target: here a class needs 2 to {most} values, and column {name!r} has "
+            f"{len(column.values):,}. Name another, or set target=none."
         )
-    return notes
+    last = [name for name, own in data.columns.items() if own.left_out not in SET_ASIDE][-1]
+    chosen = data.roles["target"] or (data.options.target in (None, "") and name == last)
+    return name if chosen and fits and others else None

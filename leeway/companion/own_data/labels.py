@@ -1,17 +1,17 @@
 """Wrong labels in a user's file: how many there are if nobody knows, and which rows to check."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from leeway import CorrectedClassifier, LeewayClassifier, noise
+from leeway.data.measurements import FEW
 from leeway.noise import NoiseModel
 
 from .dataset import Dataset
-from .options import blame
+from .words import InputError, blame
 
 MOST_ROWS = 10_000
 """The rows on which the default blend of models is fitted. With more, naive Bayes ranks them."""
@@ -20,53 +20,55 @@ AUDIT_SHARE = 0.25
 """An estimated matrix is trusted as far as an audit of this share of its rows would be."""
 
 
-@dataclass
 class Review:
-    """The labelled rows, most doubtful first, and the model that was fitted to find them."""
+    """The labelled rows, most doubtful first, and the `model` that was fitted to find them."""
 
-    suspects: pd.DataFrame
-    model: CorrectedClassifier
-    cases: float
+    def __init__(self, data: Dataset, given: NoiseModel | Literal["estimate"], seed: int) -> None:
+        self.data, self.seed = data, seed
+        every = np.flatnonzero(data.y.notna())
+        if data.held_together is None:
+            _refuse_repeated_cases(data)
+        some = np.sort(np.random.default_rng(seed).permutation(every)[:MOST_ROWS])
+        self.cases = data.copies[some].sum()
+        ranking = self.model = self._fit(some, None, given)
+        if len(every) > MOST_ROWS:
+            known = noise.Matrix(self.model.noise_limit_) if given == "estimate" else given
+            ranking = self._fit(every, LeewayClassifier(), known)
+        self.suspects = ranking.suspects()
 
-    @property
-    def wrong_share(self) -> float:
-        """The share of the labels that the model's matrix takes to be wrong."""
-        return 1 - float(np.diag(self.model.noise_limit_) @ self.model.class_prior_)
+    def _fit(
+        self, rows: np.ndarray, estimator: LeewayClassifier | None, given: NoiseModel | str
+    ) -> CorrectedClassifier:
+        data, (weights, reading) = self.data, self.data.weighting
+        model = CorrectedClassifier(estimator, given, random_state=self.seed, weights=reading)  # type: ignore[arg-type]
+        others = (None if own is None else own[rows] for own in (weights, data.held_together))
+        with (
+            blame("label_noise"),
+            warnings.catch_warnings(action="ignore"),
+        ):  # the report has its own
+            return model.fit(data.X.iloc[rows], data.y.iloc[rows], *others)
 
     def as_noise(self) -> NoiseModel:
-        """Return an estimate as an audit, so that its error widens intervals."""
-        matrix, cases = self.model.noise_limit_, AUDIT_SHARE * self.cases
-        counts = (matrix * self.model.class_prior_ * cases).round().clip(np.eye(len(matrix)))
-        pairs = counts.stack().astype(int)
-        audit = pairs.index.repeat(pairs).to_frame()
-        return noise.Audited(audit["observed"], audit["true"])
+        """Return the estimate as an audit, so that its error widens intervals."""
+        shares = self.model.label_noise_ * self.model.class_prior_
+        pairs = (shares * AUDIT_SHARE * self.cases).round().clip(np.eye(len(shares))).stack()
+        return noise.Audited(*pairs.reset_index().to_numpy().T)
+
+    def table(self) -> pd.DataFrame:
+        """Return the suspects with their lines, and then the file's own cells."""
+        cells = self.data.sheet.cells.iloc[self.suspects.index].rename_axis("line")
+        return pd.concat([self.suspects.set_axis(cells.index), cells], axis=1)
 
 
-def review(data: Dataset, label_noise: NoiseModel | Literal["estimate"], seed: int) -> Review:
-    """Rank the rows by the chance that their label is wrong."""
-    every = np.flatnonzero(data.y.notna())
-    if len(every) <= MOST_ROWS:
-        ranking = model = _fit(data, every, None, label_noise, seed)
-    elif label_noise == "estimate":
-        some = np.sort(np.random.default_rng(seed).choice(every, MOST_ROWS, replace=False))
-        model = _fit(data, some, None, label_noise, seed)
-        ranking = _fit(data, every, LeewayClassifier(), noise.Matrix(model.noise_limit_), seed)
-    else:
-        ranking = model = _fit(data, every, LeewayClassifier(), label_noise, seed)
-    suspects = ranking.suspects()
-    suspects.index = pd.Index(data.lines[suspects.index], name="line")
-    return Review(suspects, model, data.cases * min(MOST_ROWS, len(every)) / len(data.rows))
-
-
-def _fit(
-    data: Dataset,
-    rows: np.ndarray,
-    estimator: LeewayClassifier | None,
-    label_noise: NoiseModel | Literal["estimate"],
-    seed: int,
-) -> CorrectedClassifier:
-    weights, reading = data.weighting
-    model = CorrectedClassifier(estimator, label_noise, random_state=seed, weights=reading)
-    with blame("label_noise"), warnings.catch_warnings(action="ignore"):  # the report has its own
-        X, y = data.X.iloc[rows], data.y.iloc[rows]
-        return model.fit(X, y, None if weights is None else weights[rows])
+def _refuse_repeated_cases(data: Dataset) -> None:
+    """Refuse a column whose many values each come with one label: they would vouch for it."""
+    for name, column in data.columns.items():
+        if (column.left_out or column.edges is not None) and name not in data.roles["numeric"]:
+            units, values = data.sheet.cells[name].factorize()
+            fractions = column.numeric and values.str.contains("[.,]").any()
+            repeats = FEW < len(values) < 0.75 * len(units) and not fractions
+            if repeats and data.y.cat.codes.groupby(units).nunique().max() == 1:
+                raise InputError(
+                    f"Rows with the same {name!r} always have the same label. If they are one "
+                    f"case, set groups={name}; if it is a measurement, set numeric={name}."
+                )

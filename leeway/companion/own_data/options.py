@@ -2,26 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from os.path import expanduser, isfile
 
 import yaml
 
-from .words import InputError
+from .words import InputError, blame
+
+Spec = float | str | Mapping | None
+"""Noise as the user wrote it."""
 
 _QUOTED = "\"[^\"]*\"|'[^']*'"
 _GROUP = r"\((?:[^()]|\([^()]*\))*\)|(?<=\w)\[\w+\]"  # as in f(1, 2) and Q1[a]
 _NAME = rf"\s*+({_QUOTED}|(?:{_GROUP}|[^,\[\]{{}}:=])++)\s*[:=](?![^\[\]]*\])"  # none in a list
 _VALUE = rf"\s*+({_QUOTED}|(?:{_GROUP}|[^,\[\]{{}}])++)"
-_REMEDIES = {
-    "the forced answer": "name the answers as the file does, as in forced_response(1=1/6, 2=1/6), "
-    "and list non-answers in missing: the forced answer",
-    "pass the transpose, m.T": "swap its rows and columns",
-    "Make the others missing": "List the others in the option missing, or give columns their own "
-    "noise, as in {a: NOISE, b: NOISE}",
-    "Declare both as its categories": "List both in the option categories",
-}
 
 
 @dataclass(frozen=True)
@@ -29,8 +25,15 @@ class Options:
     """How to read a file, as `leeway list your_data` explains. None is worked out from it."""
 
     target: str | None = None
+    feature_noise: Spec = None
+    label_noise: Spec = None
+    test_noise: Spec = None
+    predict: str | None = None
     counts: str | None = None
     weights: str | None = None
+    strata: str | None = None
+    clusters: str | None = None
+    groups: str | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
@@ -44,17 +47,25 @@ class Options:
     decimal: str | None = None
     bins: int = 10
 
+    def by_column(self, option: str) -> dict:
+        """Read an option of the form `{a: 1, b: 2}`. Any other value has the key None."""
+        given = getattr(self, option)
+        if given is None or isinstance(given, Mapping):
+            return dict(given or {})
+        text = str(given).strip()
+        with blame(option):
+            pairs = [] if is_file(text) else entries(re.sub(r"(?s)^\{(.*)\}$", r"\1", text))
+            if not text.startswith("{") and not (pairs and isinstance(pairs[0], dict)):
+                return {None: text}
+            found = {name: pair[name] for pair in pairs if isinstance(pair, dict) for name in pair}
+            if len(found) != len(pairs):
+                raise InputError(f"expected `name: value` pairs with no name twice, got {text!r}.")
+        return found
 
-@contextmanager
-def blame(option: str) -> Iterator[None]:
-    """Name the option at fault in any error, and put the library's remedies in its terms."""
-    try:
-        yield
-    except ValueError as error:
-        message = str(error)
-        for remedy, here in _REMEDIES.items():
-            message = message.replace(remedy, here)
-        raise InputError(f"{option}: {message}") from None
+
+def is_file(text: str) -> bool:
+    """Whether some text is the path of a file."""
+    return isfile(expanduser(text))
 
 
 def entries(text: str) -> list:
@@ -72,30 +83,8 @@ def _quote(entry: re.Match[str]) -> str:
     return f"{name}: {value}" if name else item
 
 
-def mapping(given: object) -> dict | None:
-    """Read `{a: 1, b: 2}`, with or without the braces. Return None for anything else."""
-    if isinstance(given, Mapping):
-        return dict(given)
-    text = str(given).strip()
-    pairs = entries(re.sub(r"(?s)^\{(.*)\}$", r"\1", text))
-    if not text.startswith("{") and not (pairs and isinstance(pairs[0], dict)):
-        return None
-    found = {name: pair[name] for pair in pairs if isinstance(pair, dict) for name in pair}
-    if len(found) != len(pairs):
-        raise InputError(f"expected `name: value` pairs with no name twice, got {text!r}.")
-    return found
-
-
-def declared_values(categories: object) -> dict[object, list]:
-    """Read the option that lists some columns' possible values."""
-    with blame("categories"):
-        if (found := mapping(categories or {})) is None:
-            raise InputError(f"expected {{column: [value, value]}}, got {categories!r}.")
-        return {name: listed(values) for name, values in found.items()}
-
-
 def listed(given: object) -> list:
     """Read a list, which plain papermill may hand over as text or as its only item."""
     if isinstance(given, str):
         return entries(given if given.lstrip().startswith("[") else f"[{given}]")[0]
-    return list(given) if isinstance(given, Sequence) else [given]
+    return list(given) if isinstance(given, Sequence) else [] if given is None else [given]

@@ -1,93 +1,96 @@
-"""What each column is for: the class, the rows' counts or weights, or what the user said."""
+"""The columns that options name, and those that say how the rows were counted or sampled."""
 
 import math
-import re
 
 import numpy as np
 import pandas as pd
 
-from .files import Sheet
+from .cells import numbers
+from .columns import Column
+from .formats import Sheet, check_limits
+from .layout import TOTALS
 from .options import Options, listed
-from .words import InputError, key, match
+from .words import InputError, blame, key, match
 
-_COUNTS = re.compile(r"_?freq|frequency|counts?|n|cases|number|respondents|people|total")
-_WEIGHTS = re.compile(r"[apf]weights?|wt|wgt|(sampl\w+|survey|design|final)[ _]?(weights?|wt|wgt)")
+Roles = dict[str, list[str]]
+"""The columns that each option names."""
 
-
-def assign(sheet: Sheet, options: Options) -> dict[str, str]:
-    """Return, for each column that an option names, that option."""
-    target = options.target
-    if str(target).casefold() == "none" and not match(target, sheet.names):
-        target = None
-    single = {"target": target, "counts": options.counts, "weights": options.weights}
-    named = [(option, name) for option, name in single.items() if name not in (None, "")]
-    for option in ("ignore", "categorical", "numeric"):
-        named += [(option, name) for name in listed(getattr(options, option))]
-    roles: dict[str, str] = {}
-    for option, given in named:
-        name = sheet.find(given, option)
-        earlier = roles.setdefault(name, option)
-        if earlier != option and (earlier, option) != ("target", "categorical"):
-            raise InputError(f"{option}: column {name!r} is named in {earlier} too.")
-    if "counts" not in roles.values():
-        _refuse_counts(sheet, roles)
-    if not roles:
-        _refuse_cross_table(sheet)
-    return roles
+UNITS = ("strata", "clusters", "groups")
+SET_ASIDE = ("ignore", "counts", "weights", *UNITS)
 
 
-def doubts(used: list[str], roles: dict[str, str], weights: np.ndarray | None) -> list[str]:
-    """Note a column that may hold sampling weights, and weights that may be counts."""
-    if weights is None:
-        return [
-            f"Column {name!r} is learned from. If it holds sampling weights, set weights={name}."
-            for name in used
-            if name not in roles and _WEIGHTS.fullmatch(key(name))
-        ]
-    name = next(name for name in roles if roles[name] == "weights")
-    if (weights % 1).any() or "counts" in roles.values():
-        return []
-    return [
-        f"Each line is one case, weighted by {name!r}. If that counts cases, set counts={name}."
-    ]
+def find_roles(sheet: Sheet, options: Options) -> Roles:
+    """Look up every column that an option names."""
+    typed = {role: listed(getattr(options, role)) for role in ("ignore", "categorical", "numeric")}
+    typed["feature_noise"] = list(options.by_column("feature_noise").keys() - {None, "*"})
+    for role in ("target", "counts", "weights", *UNITS):
+        name = getattr(options, role) or ""
+        unset = key(str(name)) in ("", "none") and not match(name, list(sheet.cells))
+        typed[role] = [] if unset else [name]
+    return {role: [sheet.find(name, role) for name in names] for role, names in typed.items()}
 
 
-def _refuse_cross_table(sheet: Sheet) -> None:
-    """Refuse a few lines that each hold a name of their own, and then only sizeable counts."""
-    if len(sheet.names) < 3 or not 2 <= len(sheet.cells) <= 10:
-        return
-    names, cells = sheet.cells.iloc[:, 0], sheet.cells.iloc[:, 1:].stack().str.strip()
-    words = names.is_unique and not names.str.strip().str.isdecimal().any()
-    if words and cells.str.isdecimal().all() and (cells.str.len() > 1).mean() > 0.5:
-        raise InputError(
-            f"{sheet.source} looks like a cross-table. Write one line for each combination, with "
-            "its count in a column, and set counts=COLUMN. If its lines are cases, set target."
-        )
-
-
-def _refuse_counts(sheet: Sheet, roles: dict[str, str]) -> None:
-    """Refuse a table of counts, whose lines would each be taken for one case."""
-    top = sheet.cells.head(5_000)
-    for name in sheet.names[-3:] + [n for n in sheet.names if _COUNTS.fullmatch(key(n))]:
-        whole = top[name].str.fullmatch(r"\s*(\d+([,. ]\d{3})*([.,]0+)?)?\s*").all()
-        if name not in roles and whole and _is_tally(name, top[name], top.drop(columns=name)):
+def read_design(sheet: Sheet, columns: dict[str, Column], roles: Roles) -> dict[str, np.ndarray]:
+    """Return each row's count, weight, stratum and so on, and set their columns aside."""
+    design = {}
+    for role, name in [(option, name) for option in SET_ASIDE for name in roles[option]]:
+        if role == "ignore" or name not in roles["target"]:
+            columns[name].left_out = role
+        if role != "ignore":
+            design[role] = read_amounts(role, columns[name], sheet.cells[name])
+    if "counts" not in design:
+        _refuse_counts(sheet, columns, roles)
+        return design
+    for name in (name for name, column in columns.items() if not column.left_out):
+        if any(TOTALS.fullmatch(key(cell)) for cell in columns[name].answers(sheet.cells[name])):
             raise InputError(
-                f"{sheet.source} looks like a table of counts. If column {name!r} says how many "
-                f"cases each line stands for, set counts={name}; if not, set numeric={name}."
+                f"counts: the totals in {name!r} would count cases twice. Delete them."
             )
+    if "weights" in design:  # a classifier takes one or the other, so each case gets a row
+        with blame(sheet.source):
+            check_limits(cells=design["counts"].sum() * len(columns))
+        each = np.arange(len(sheet.cells)).repeat(design.pop("counts").astype(int))
+        sheet.cells, design = sheet.cells.take(each), {r: own[each] for r, own in design.items()}
+    return design
 
 
-def _is_tally(name: str, numbers: pd.Series, others: pd.DataFrame) -> bool:
-    """Whether the other columns list each combination of their values once."""
-    if name in ("Freq", "_freq"):  # as R and Stata call it
-        return True
-    sizes = others.nunique()
-    factors = sizes[sizes < len(others)]  # without row numbers and percentages
-    combinations = math.prod(factors.tolist())
-    named = bool(_COUNTS.fullmatch(key(name)))
-    if factors.empty:
-        two_answers = len(others) == 2 and len(sizes) == 1
-        return two_answers or (named and len(sizes) > 0 and len(others) <= 100)
-    crossed = combinations == len(others) and numbers.str.len().max() > 1
-    dense = crossed or (named and combinations <= 20 * len(others))
-    return dense and not others[factors.index].duplicated().any()
+def read_amounts(role: str, column: Column, cells: pd.Series) -> np.ndarray:
+    if role in UNITS:
+        rows, spellings = cells.factorize()
+        found = pd.factorize(np.array([key(word) for word in spellings], object))[0][rows]
+        wrong, needs = np.array([column.is_missing(word) for word in spellings])[rows], "a value"
+    elif role == "weights":
+        found, needs = column.numbers(cells), "a number, 0 or more,"
+        wrong = ~(found >= 0) | ~found.any()
+    else:  # a missing code such as 99 may be a count
+        found, needs = numbers(cells, column.decimal), "a whole number, 0 or more,"
+        wrong = ~(found >= 0) | (found % 1 > 0) | ~found.any()
+    if wrong.any():
+        line = cells.index[wrong.argmax()]
+        raise InputError(f"{role}: {column.name!r} needs {needs} in every row; see line {line}.")
+    return found
+
+
+def _refuse_counts(sheet: Sheet, columns: dict[str, Column], roles: Roles) -> None:
+    """Refuse lines that list each combination once, beside a column of whole numbers."""
+    cells = sheet.cells.drop(columns=roles["ignore"])
+    if len(cells) > 100_000 or cells.shape[1] > 30:
+        return
+    sizes = cells.nunique()
+    told = {*roles["target"], *roles["numeric"], *roles["categorical"], *roles["feature_noise"]}
+    for name in (
+        name for name in cells.columns[::-1] if columns[name].numeric and name not in told
+    ):
+        found, others = numbers(cells[name], columns[name].decimal), sizes.drop(name)
+        factors = list(others.index[others < len(cells)])  # without row numbers and percentages
+        if not factors and len(cells) <= 20:  # one question, with a line for each answer
+            factors = [one for one in others.index if not columns[one].numeric or len(others) == 1]
+        # Were the lines cases, some would be alike: they fill half the table, or could by chance.
+        crowded = max(2 * len(cells), len(cells) ** 2 / 10) >= math.prod(others[factors].tolist())
+        counts = (np.nan_to_num(found) % 1 == 0).all() and 3 < np.nanmax(found) != len(cells)
+        if factors and crowded and counts and not cells[factors].duplicated().any():
+            raise InputError(
+                f"{sheet.source} looks like a table of counts. If {name!r} says how many cases "
+                f"each line stands for, set counts={name}; if not, set numeric={name}. "
+                "A cross-table must first be written with one line for each combination."
+            )

@@ -7,16 +7,13 @@ import textwrap
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from leeway.companion.page import say, table, text
 from leeway.data.values import NO_FOR_YES
-from leeway.methods import BAYES, TRADITIONAL
-from leeway.plots import style
 
 from .dataset import Dataset
-from .report import LIMITS, OPEN, Report
+from .report import LIMITS, Report
 from .words import clip, count, key, some
 
 ROWS, VALUES, CLASSES = 25, 12, 4
@@ -24,23 +21,18 @@ OVERALL = "all rows"
 
 
 def percents(*shares: float) -> list[str]:
-    """Write shares with enough decimals to tell them from 0, from 1 and from each other."""
-    gaps = [abs(share - other) for share in shares[:1] for other in (0, 1)] + [10 * np.ptp(shares)]
-    least = min(gap for gap in gaps if gap > 1e-9)
-    decimals = int(np.clip(-np.floor(np.log10(least)) - 1, 1, 6))
+    """Write a share and its limits with enough decimals to tell the limits apart."""
+    width = np.nan_to_num(np.ptp(shares)) or 1
+    decimals = int(np.clip(-np.floor(np.log10(width)) - 1, 1, 4))
     return [f"{share:z.{decimals}%}" for share in shares]
 
 
-def percent(share: float) -> str:
-    """Write a share."""
-    return percents(share)[0]
-
-
 def interval(estimate: float, lower: float, upper: float) -> str:
-    """Write a share with its limits, or a dash if they rule nothing out."""
-    if not upper - lower < OPEN:
+    """Write a share with its limits, if it has any, or a dash if they rule nothing out."""
+    if np.isnan(estimate) or upper - lower > 0.999:
         return "–"
-    return "{} ({} to {})".format(*percents(estimate, lower, upper))
+    words = percents(estimate, lower, upper)
+    return words[0] if np.isnan(lower) else "{} ({} to {})".format(*words)
 
 
 def command(given: dict[str, object]) -> str:
@@ -52,163 +44,126 @@ def command(given: dict[str, object]) -> str:
     return textwrap.indent(" \\\n    ".join(parts), "    ", lambda line: True)
 
 
-def headline(report: Report, name: str) -> str:
-    """Return the value that sums a column up: its yes, or else its commonest."""
-    shares = report.overall.loc[name, "estimate"]
-    yes = [value for value in shares.index if key(value) in NO_FOR_YES]
-    return yes[0] if yes and (len(shares) == 2 or key(yes[0]) != "1") else shares.fillna(0).idxmax()
-
-
 def answer(report: Report, name: str) -> str:
-    """Say in a sentence or two what a column's shares are."""
-    value = headline(report, name)
-    share, subject = report.overall.loc[name, value], f"**{text(name)}**"
+    """Give the share of a column's yes, or else of its commonest value, and say what was undone."""
+    shares, subject = report.overall.loc[name], f"**{text(name)}**"
+    yes = [v for v in shares.index if key(v) in NO_FOR_YES and (len(shares) == 2 or key(v) != "1")]
+    usual = yes[0] if yes else shares["estimate"].fillna(0).idxmax()
+    value = getattr(report.noise_of(name), "positive", None) or usual
     if name in report.contradicted:
         return f"{subject} could not have come from its declared noise, so distrust its shares."
-    if share["upper"] - share["lower"] > OPEN:
+    if (found := interval(*shares.loc[value, LIMITS])) == "–":
         return (
             f"There is too much noise, or there are too few cases, to tell the shares of {subject}."
         )
-    words = f"{subject} is *{text(value)}* in **{interval(*share[LIMITS])}** of cases"
-    if name in report.declared.written:
-        words += f", against {percent(share['recorded'])} as recorded"
-    if report.model and name != report.data.target:
-        shares = report.by_class(name).xs(value, level="value")
-        sure = shares[shares["upper"] - shares["lower"] < OPEN].sort_values("estimate")
-        ends = [f"{interval(*row[LIMITS])} for *{text(c)}*" for c, row in sure.iterrows()]
-        if len(ends) > 1:
-            words += f". By {text(report.data.target)}, that goes from {ends[0]} to {ends[-1]}"
+    words = f"{subject} is *{text(value)}* in **{found}** of cases"
+    if report.noise_of(name):
+        words += f", against {shares.loc[value, 'recorded']:.1%} as recorded. The noise was undone"
+        words += f" over {count(len(shares), 'value')}: {text(some(shares.index))}"
     return f"{words}."
 
 
 def verdict(scores: pd.DataFrame) -> str:
     """Say what the cross-validation means."""
     model, guess = scores.loc["corrected"], scores.loc["commonest class", "accuracy"]
-    if np.isnan(model["accuracy"]):
-        return "The labels contradict their declared noise, so no accuracy is claimed."
-    if model["upper"] - model["lower"] > OPEN:
-        return "The labels' noise leaves too little to measure an accuracy."
-    relation = "better than"
-    if model["lower"] <= guess:
-        relation = "no better than" if model["accuracy"] <= guess else "not clearly better than"
-    found = interval(*model[["accuracy", "lower", "upper"]])
+    if (found := interval(*model[["accuracy", "lower", "upper"]])) == "–":
+        return (
+            "The labels contradict their noise, or it leaves too little, so no accuracy is claimed."
+        )
     if model["accuracy"] > 1 - 1e-9 > model["agreement"]:  # undoing the noise overshot
-        found = f"at least {percent(model['lower'])} (check that label_noise is not overstated)"
+        found = "nearly all (check that label_noise is not overstated)"
     return (
-        f"The model finds the class of {found} of held-out rows, which is {relation} guessing "
-        f"the commonest class ({percent(guess)})."
+        f"The model finds the class of {found} of held-out rows, where guessing the commonest "
+        f"class finds {guess:.1%}."
     )
 
 
 def wrong_labels(report: Report) -> str:
-    """Say what is known of the wrong labels, and where they are listed."""
+    """Say how many labels are wrong, by the estimate."""
     assert report.review
-    model, share = report.review.model, percent(report.review.wrong_share)
-    likely = count(int((report.review.suspects["probability_wrong"] > 0.5).sum()), "row")
-    listed = f"`suspects.csv` starts with the {likely} whose label is more likely wrong than right."
-    if not report.declared.estimates:
-        return listed
-    found = f"About {share} of the labels are wrong, by the estimate in `label_noise.csv`."
-    if not model.corrected_:
-        found = (
-            f"Up to about {share} of the labels are wrong (`label_noise.csv`). There may be none, "
-            "since classes that overlap look like noise, and the classes' own intervals allow for "
-            "both."
-        )
-        listed = f"At that limit, {listed}"
-    if not model.corrected_:
-        found += " That is too little to go by, so the estimates take the labels as recorded."
-    return f"{found} {listed}"
+    model = report.review.model
+    wrong = 1 - np.diag(model.noise_limit_) @ model.class_prior_
+    share = "under 1%" if wrong < 0.01 else f"about {wrong:.0%}"
+    if model.corrected_:
+        return f"**{share.capitalize()} of the labels are wrong,** by the estimate below."
+    return (
+        "**The data do not prove that any label is wrong,** so every figure here takes the labels "
+        f"as recorded. If all overlap between the classes were noise, {share} would be, as below."
+    )
 
 
-def first_rows(frame: pd.DataFrame, noun: str, file: str) -> None:
+def first_rows(frame: pd.DataFrame, noun: str, file: str, most: int = ROWS) -> None:
     """Show the top of a table, and say where the rest is."""
-    top = frame.head(ROWS).map(lambda cell: clip(cell, 90) if isinstance(cell, str) else cell)
-    table(top.replace(np.inf, "∞"))
-    if len(frame) > ROWS:
-        say(f"These are the first {ROWS} of {count(len(frame), noun)}; `{file}` has them all.")
+    top = frame.head(most).map(lambda cell: clip(cell, 90) if isinstance(cell, str) else cell)
+    table(top.replace(np.inf, "∞"), digits=2)
+    if len(frame) > most:
+        say(f"These are the first {most} of {count(len(frame), noun)}; `{file}` has them all.")
 
 
 def columns_read(data: Dataset) -> pd.DataFrame:
     """Say how each of the file's columns was read."""
     rows: dict[str, list[object]] = {}
     for name, column in data.columns.items():
-        if column.left_out:
-            rows[name] = [f"left out: {column.left_out}", None, None, ""]
-            continue
         role = "categories" if column.edges is None else "numbers, binned"
-        values = [
-            f"{len(column.values)}",
-            f"{data.rows[name].isna().sum()}",
-            some(column.values, 3),
-        ]
-        rows[name] = ["the class" if name == data.target else role, *values]
+        rows[name] = [f"left out: {column.left_out}", None, None, ""]
+        if not column.left_out:
+            sizes = len(column.values), data.rows[name].isna().sum()
+            rows[name] = [
+                "the class" if name == data.target else role,
+                *sizes,
+                some(column.values, 3),
+            ]
     index = pd.Index(list(rows), name="column")
     return pd.DataFrame(rows.values(), index, ["read as", "values", "missing", "such as"], object)
 
 
 def excerpt(report: Report, name: str) -> pd.DataFrame:
     """Return the shares of a column's commonest values: overall, and in the commonest classes."""
-    parts = {OVERALL: report.overall.loc[name]}
-    if report.model and name != report.data.target:
-        sizes = report.overall.loc[report.data.target, "recorded"]
-        for label in sizes.index[sizes.index.isin(sizes.nlargest(CLASSES).index)]:
-            parts[_heading(report.data, label)] = report.by_class(name).loc[label]
-    common = parts[OVERALL]["recorded"].nlargest(VALUES).index
-    values = [value for value in report.data.values(name) if value in common]
-    return pd.concat({heading: part.reindex(values) for heading, part in parts.items()})
+
+    def commonest(column: str, most: int) -> pd.Index:
+        sizes = report.overall.loc[column, "recorded"]
+        return sizes.index[sizes.index.isin(sizes.nlargest(most).index)]
+
+    parts, target = {OVERALL: report.overall.loc[name]}, report.data.target
+    for label in commonest(target, CLASSES) if target and target != name else ():
+        parts[f"among {label}"] = report.by_class(name).loc[label]
+    return pd.concat({who: part.reindex(commonest(name, VALUES)) for who, part in parts.items()})
 
 
-def _heading(data: Dataset, label: str) -> str:
-    return f"{clip(data.target, 20)}: {label}"
-
-
-def side_by_side(name: str, shares: pd.DataFrame) -> None:
-    """Show an excerpt as a table, with a column for each class."""
-    cells = shares[LIMITS].apply(lambda row: interval(*row), axis=1)
-    cells = cells.str.replace("% to ", "–\u2060").str.replace("%)", ")")  # to fit the page
-    words = pd.DataFrame({heading: cells[heading] for heading in shares.index.unique(0)})
-    words.insert(0, "recorded", shares.loc[OVERALL, "recorded"].map(percent))
-    table(words.rename_axis(index=name))
+def in_numbers(name: str, shares: pd.DataFrame) -> None:
+    """Show an excerpt as a narrow table, with the classes below each value."""
+    rows = [
+        (value if who == OVERALL else f"\N{EM SPACE}{who}", row["recorded"], interval(*row[LIMITS]))
+        for value in shares.loc[OVERALL].index
+        for who, row in shares.xs(value, level=1).iterrows()
+    ]
+    frame = pd.DataFrame(rows, columns=["answer", "recorded", "estimate"])
+    say(f"**{text(name)}**")
+    table(frame.assign(recorded=frame["recorded"].map("{:.1%}".format, na_action="ignore")))
 
 
 def figure(excerpts: dict[str, pd.DataFrame], clean: Dataset | None = None) -> Figure:
-    """Draw some excerpts, a row of panels each; with `clean`, the truth as well."""
-    titles = [textwrap.fill(name, 85) for name in excerpts]
-    heights = [
-        0.24 * len(shares.loc[OVERALL]) + 0.2 * title.count("\n") + 0.85
-        for shares, title in zip(excerpts.values(), titles)
-    ]
-    drawing = plt.figure(figsize=(7.6, sum(heights) + 0.3))
-    drawing.subfigures(len(titles) + 1, height_ratios=[0.3, *heights])
-    legend, *rows = drawing.subfigs
+    """Draw some excerpts, a panel each; with `clean`, the true overall shares as well."""
+    titles = [textwrap.fill(clip(name, 200), 55) for name in excerpts]
+    heights = [0.13 * len(own) + 0.3 * len(own.loc[OVERALL]) + 0.9 for own in excerpts.values()]
+    drawing = plt.figure(figsize=(5.4, sum(heights) + 1))
+    drawing.subfigures(len(titles) + 1, height_ratios=[1, *heights])
+    top, *rows = drawing.subfigs
     for row, title, (name, shares) in zip(rows, titles, excerpts.items()):
         row.suptitle(title, x=0, ha="left", size=10, weight="bold", parse_math=False)
-        headings = shares.index.unique(0)
-        for ax, heading in zip(np.ravel(row.subplots(1, len(headings), sharey=True)), headings):
-            _panel(ax, shares.loc[heading], heading)
-            if clean:
-                truth = _true_shares(clean, name, heading)[shares.loc[heading].index]
-                ax.plot(truth.to_numpy(), range(len(truth)), "|k", ms=11, label="true")
-    legend.legend(*ax.get_legend_handles_labels(), loc="center", ncols=3)
+        ax, groups, values = row.subplots(), shares.index.unique(0), shares.loc[OVERALL].index
+        places = np.arange(len(values)) * (len(groups) + 1)
+        for k, who in enumerate(groups):
+            own, colour = shares.loc[who], f"C{k}"
+            ax.hlines(places + k, own["lower"], own["upper"], color=colour, alpha=0.35, linewidth=5)
+            ax.plot(own["recorded"], places + k, "s", color="#777777", mfc="none")
+            ax.plot(own["estimate"], places + k, "oD^vP"[k], color=colour, label=clip(who))
+        if clean:
+            ax.plot(clean.rows[name].value_counts(normalize=True)[values], places, "|k", ms=11)
+        names = [textwrap.fill(clip(value, 70), 26) for value in values]
+        ax.set_yticks(places + (len(groups) - 1) / 2, names, size=9, parse_math=False)
+        ax.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "25", "50", "75", "100%"])
+        ax.set(xlim=(-0.04, 1.04), ylim=(places[-1] + len(groups), -1))
+    for label in top.legend(*ax.get_legend_handles_labels(), loc="center", fontsize=9).get_texts():
+        label.set_parse_math(False)
     return drawing
-
-
-def _true_shares(clean: Dataset, name: str, heading: str) -> pd.Series:
-    cells = clean.rows[name]
-    if heading != OVERALL:
-        cells = cells[clean.y.map(lambda label: _heading(clean, label)) == heading]
-    return cells.value_counts(normalize=True)
-
-
-def _panel(ax: Axes, shares: pd.DataFrame, title: str) -> None:
-    rows = np.arange(len(shares))
-    orange, green = (style(method)["color"] for method in (TRADITIONAL, BAYES))
-    ax.hlines(rows, shares["lower"], shares["upper"], color=green, alpha=0.35, linewidth=5)
-    ax.plot(shares["recorded"], rows, "s", color=orange, mfc="none", ms=6, label="recorded")
-    ax.plot(shares["estimate"], rows, "D", color=green, ms=4, label="recovered")
-    ax.set_title(textwrap.fill(title, 18), size=9, parse_math=False)
-    ax.set_yticks(rows, [clip(value, 44) for value in shares.index], parse_math=False)
-    ax.set_xticks([0, 0.5, 1], ["0", "50", "100%"])
-    ax.set(xlim=(-0.06, 1.06), ylim=(len(shares) - 0.4, -0.6))
-    ax.grid(axis="y")

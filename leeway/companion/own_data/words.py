@@ -2,11 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-
-import yaml
 
 _INVISIBLE = re.compile("[\0\x1a\u200b\ufeff]")
 _ENDING = re.compile(r"^(-?\d+)[.,]00?$|(?<=[^.])\.$")
@@ -15,13 +13,23 @@ _ENDING = re.compile(r"^(-?\d+)[.,]00?$|(?<=[^.])\.$")
 class InputError(ValueError):
     """A file or an option cannot be used as given. The message names the cause and the remedy.
 
-    It quotes no cell, unless the column is known to be neither ignored nor an identifier.
+    It quotes no cell of a column that is left out.
     """
 
 
+@contextmanager
+def blame(culprit: str, errors: type[Exception] = ValueError) -> Iterator[None]:
+    """Turn errors into refusals that name the option or the file at fault."""
+    try:
+        yield
+    except errors as error:
+        raise InputError(f"{culprit}: {error}") from None
+
+
 def tidy(cell: str) -> str:
-    """Drop what a reader cannot see: stray spaces, invisible marks, how accents are stored."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
+    """Drop what is not part of an answer: stray spaces, invisible marks, quotes after a space."""
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFC", cell))
+    return " ".join(re.sub(r'^\s+"(.*)"\s*$', r"\1", visible).split())
 
 
 @lru_cache(maxsize=50_000)
@@ -33,25 +41,17 @@ def key(cell: str) -> str:
 
 def match(word: object, among: Collection[str]) -> str | None:
     """Return the one member of `among` that `word` spells, if there is one."""
-    text = tidy(str(word))
-    if text in among:
+    if (text := tidy(str(word))) in among:
         return text
-    found = [one for one in among if key(one).replace("_", " ") == key(text).replace("_", " ")]
-    if not found and not isinstance(word, str):  # papermill's YAML makes False of no, and 7 of 007
-        found = [one for one in among if _as_yaml(one) == word]
+    meant = {key(text).replace("_", " ")}
+    if isinstance(word, bool):  # papermill's YAML makes False of no
+        meant.add("yes" if word else "no")
+    found = [one for one in among if key(one).replace("_", " ") in meant]
     return found[0] if len(found) == 1 else None
-
-
-def _as_yaml(word: str) -> object:
-    with suppress(yaml.YAMLError, ValueError):
-        return yaml.safe_load(key(word))
-    return word
 
 
 def spelt(word: object, among: Collection[str]) -> str:
     """Return `word` as it is spelt `among` these, or else as it was given."""
-    if isinstance(word, bool):
-        return match(word, among) or ("yes" if word else "no")
     return match(word, among) or tidy(str(word))
 
 
@@ -70,5 +70,4 @@ def some(words: Iterable[object], most: int = 8) -> str:
 
 def count(number: int, noun: str) -> str:
     """Return "1 row" or "2,000 rows"."""
-    ending = "es" if noun.endswith("s") else "s"
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}{ending}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
