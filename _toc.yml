@@ -25,6 +25,7 @@ parts:
       - file: notebooks/sec5_conclusions
   - caption: Beyond the paper
     chapters:
+      - file: notebooks/beyond_nursery
       - file: notebooks/class_noise_experiment
       - file: notebooks/joint_noise_experiment
       - file: notebooks/better_estimator

@@ -4,6 +4,7 @@ Each one raises if it fails and shows a line if it passes. The line carries a re
 metadata, from which the book's Equations and Claims pages are made.
 """
 
+import os
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Literal
@@ -22,7 +23,8 @@ Truths = bool | Iterable[bool]
 EQUATIONS: tuple[int | str, ...] = (*range(1, 16), "opt-3.1", *range(16, 34), "opt-3.2")
 EQUATIONS += tuple(range(34, 39))
 
-_NO_VERDICT = "No verdict is given at these settings. Its words describe the book's own run."
+#: Whether the settings are not the book's, as the command or `at_book_settings` has found.
+rerun = os.environ.get("LEEWAY_RERUN") == "yes"
 
 
 class CheckError(AssertionError):
@@ -79,7 +81,6 @@ def claim(
     measured: str,
     holds: Truths | Mapping[str, Truths],
     expect: Verdict = "reproduced",
-    applies: bool = True,
     *,
     fails: Collection[str] = (),
 ) -> None:
@@ -91,67 +92,64 @@ def claim(
         The place in the paper, the claim in our words, and what we measured, in Markdown.
     holds : bool, or a mapping or Series from each part's name to its booleans
         A part holds if all of its booleans are true. The claim is "reproduced" if every part
-        holds, and "partly" if some do. A list gives parts without names.
+        holds, and "partly" if some do. A list gives parts without names. With no part at all, it is
+        "not judged", and `measured` says why.
     expect : {"reproduced", "partly", "not reproduced"}
-        The verdict that the chapter's prose relies on. Any other raises `CheckError`.
-    applies : bool
-        False if this run's settings are not those the claim is about; nothing is asserted.
+        The book's verdict. At the book's settings, any other raises `CheckError`.
     fails : collection of str
         With "partly", the parts that the prose says fail. Any other pattern raises `CheckError`.
     """
-    body = f"**Claim ({where}).** {statement}\n\n**Measured.** {measured}\n\n"
-    if not _applies(applies):
-        return _show(body + _NO_VERDICT, kind="unjudged")
-    _refuse_nan(measured)
-    tests = _tests(holds)
-    parts = {name: all(truths) for name, truths in tests.items()}
-    verdict, failed = _verdict(parts.values()), [name for name in parts if not parts[name]]
-    if verdict != expect:
+    if _holds_nan(measured):
+        holds, measured = {}, f"A number could not be computed. {measured}"
+    verdict, parts = judge(holds), _parts(holds)
+    failed = [name for name in parts if not parts[name]]
+    if not rerun and verdict != expect:
         raise CheckError(f"{where}: {statement} Expected {expect!r}, found {verdict!r}. {measured}")
-    if expect == "partly" and set(fails) != set(failed):
+    if not rerun and expect == "partly" and set(fails) != set(failed):
         raise CheckError(f"{where}: {statement} Expected {fails} to fail, not {failed}. {measured}")
-    marks = _marks(parts)
+    body, marks = f"**Claim ({where}).** {statement}\n\n**Measured.** {measured}", _marks(parts)
     record = {"where": where, "statement": statement, "measured": measured, "verdict": verdict}
-    _show(f"{body}**Verdict: {verdict}.** {marks}".strip(), kind="claim", parts=marks, **record)
+    record |= {"kind": "claim", "parts": marks, "book": expect}
+    _show(f"{body}\n\n**Verdict: {verdict}.** {marks}".strip(), **record)
 
 
-def erratum(
-    where: str, text: str, confirmed: Truths, applies: bool = True, *, misprint: bool = False
-) -> None:
-    """Record a slip in the paper, which the chapter must have `confirmed` by computation.
+def judge(holds: Truths | Mapping[str, Truths]) -> str:
+    """Return the verdict that `claim` would give."""
+    if not (parts := _parts(holds).values()):
+        return "not judged"
+    if all(parts):
+        return "reproduced"
+    return "partly" if any(parts) else "not reproduced"
+
+
+def erratum(where: str, text: str, confirmed: Truths, *, misprint: bool = False) -> None:
+    """Record a slip in the paper, which the book's run must have `confirmed` by computation.
 
     The Equations page marks the equations that `where` names, as "Eq. 16" or "Eqs. 28 and 29".
     `misprint` says that they are false as printed.
     """
-    body = f"**Erratum ({where}).** {text}"
-    if not _applies(applies):
-        return _show(f"{body} {_NO_VERDICT}", kind="unjudged")
-    _refuse_nan(text)
-    if not all(_truths(confirmed)):
-        raise CheckError(f"The erratum on {where} is not confirmed: {text}")
-    _show(body, kind="erratum", where=where, text=text, misprint=misprint)
+    record = {"kind": "erratum", "where": where, "text": text, "misprint": misprint}
+    _conclude(f"**Erratum ({where}).** {text}", confirmed, record)
 
 
-def finding(statement: str, holds: Truths, applies: bool = True) -> None:
-    """State a result of ours. Where it does not apply, it is neither asserted nor stated."""
-    if not _applies(applies):
+def finding(statement: str, holds: Truths) -> None:
+    """State a result of the book's own run. A re-run neither asserts nor states it."""
+    _conclude(f"**Finding.** {statement}", holds, {"kind": "finding", "text": statement})
+
+
+def _conclude(markdown: str, holds: Truths, record: Mapping[str, object]) -> None:
+    if rerun:
         return
-    _refuse_nan(statement)
+    if _holds_nan(markdown):
+        raise CheckError(f"A number in this statement could not be computed: {markdown}")
     if not all(_truths(holds)):
-        raise CheckError(f"This finding does not hold: {statement}")
-    _show(f"**Finding.** {statement}", kind="finding", text=statement)
+        raise CheckError(f"This does not hold: {markdown}")
+    _show(markdown, **record)
 
 
-def _applies(applies: bool) -> bool:
-    if not isinstance(applies, bool | np.bool_):
-        raise TypeError(f"applies must be True or False, not {applies!r}.")
-    return bool(applies)
-
-
-def _refuse_nan(words: str) -> None:
+def _holds_nan(words: str) -> bool:
     """Catch a failed computation in the prose, since a comparison hides it in a plain False."""
-    if re.search(r"\bnan\b", words):
-        raise CheckError(f"A number in this statement could not be computed: {words}")
+    return bool(re.search(r"\bnan\b", words))
 
 
 def _truths(holds: Truths) -> list[bool]:
@@ -162,25 +160,19 @@ def _truths(holds: Truths) -> list[bool]:
     return [bool(truth) for truth in truths]
 
 
-def _tests(holds: Truths | Mapping[str, Truths]) -> dict[Hashable, list[bool]]:
-    """Gather the booleans of each part, under its name or else its position."""
-    if not isinstance(holds, Mapping | pd.Series) or len(holds) == 0:
-        return {place: [truth] for place, truth in enumerate(_truths(holds))}  # type: ignore[arg-type]
-    tests: dict[Hashable, list[bool]] = {}
+def _parts(holds: Truths | Mapping[str, Truths]) -> dict[Hashable, bool]:
+    """Return whether each part holds, under its name or else its position."""
+    if not isinstance(holds, Mapping | pd.Series):
+        return dict(enumerate(_truths(holds)))
+    parts: dict[Hashable, bool] = {}
     for name, truths in holds.items():
-        tests.setdefault(name, []).extend(_truths(truths))
-    return tests
-
-
-def _verdict(parts: Collection[bool]) -> Verdict:
-    if all(parts):
-        return "reproduced"
-    return "partly" if any(parts) else "not reproduced"
+        parts[name] = all(_truths(truths)) and parts.get(name, True)
+    return parts
 
 
 def _marks(parts: Mapping[Hashable, bool]) -> str:
     """List the parts with a tick or a cross, if there are several and they have names."""
-    if len(parts) == 1 or not all(isinstance(name, str) for name in parts):
+    if len(parts) < 2 or not all(isinstance(name, str) for name in parts):
         return ""
     return "; ".join(f"{'✓' if held else '✗'}\N{NBSP}{name}" for name, held in parts.items()) + "."
 

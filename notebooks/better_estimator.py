@@ -38,7 +38,7 @@ sets = {Path(name).stem: load_data(name, target) for name in names}
 levels = noise_levels or experiments.PAPER_LEVELS
 standard = at_book_settings("better_estimator", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Luck, magnified
 #
 # Two classes answer a yes-or-no question, and 45% of the answers are flipped. Of 100 recorded
@@ -56,7 +56,7 @@ def yes(**settings):
 
 table(pd.DataFrame({PAPER: yes(method="paper", alpha=0), BAYES: yes()}).rename_axis("P(yes)"))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The paper's method concludes that *nobody* in the first class ever says no. The default leans the
 # same way, as it should, but stays near the middle.
 #
@@ -139,7 +139,7 @@ def compare(rows):
     )
 
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Noisy features
 
 # %%
@@ -186,7 +186,7 @@ show(
     "for each data set and noise model.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Noisy labels
 #
 # The same comparison, with the noise on the labels instead.
@@ -195,7 +195,7 @@ show(
 labels = pd.concat(study("labels", ["label_noise"], label_repeats))
 table(compare(labels))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Both at once
 #
 # And with the same level on features and labels alike.
@@ -218,7 +218,7 @@ if standard:
         holds=[results.notna().all(axis=None), ratios["excess log loss"].max() < 1],
     )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What doubt costs
 #
 # Most real noise is mild, and there the paper's method, or no correction at all, is hard to beat. A
@@ -233,13 +233,12 @@ if len(mild):
     table(lead.rename_axis(columns=None), digits=1)
     checks.finding(
         f"Under mild feature noise the default trails by at most {-lead['features'].min():.1f} points, "
-        f"and leads by up to {lead['features'].max():.1f}. Its worst case of all is "
-        f"{np.min(lead):.1f} points.",
+        f"and leads by up to {lead['features'].max():.1f}. In its worst case of all it "
+        f"{sweeps.lead(np.min(lead) / 100)}.",
         holds=[results.notna().all(axis=None), lead["features"].min() > -1],
-        applies=standard,
     )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # Run the comparison on your own clean table, which had no part in choosing the constants:

@@ -30,7 +30,7 @@ from leeway import checks, experiments, methods, noise, plots
 from leeway.channel import compatibility
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, show, table, text
+from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
 from leeway.errors import NoiseMismatchWarning
 from leeway.methods import BAYES, CLEAN, LITERAL, PAPER, TRADITIONAL
@@ -49,7 +49,7 @@ if class_order is not None:
     order = class_order
 sweep = partial(experiments.sweep, repeats=repeats, seed=seed)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Three ways to mislabel
 #
 # Models U and R carry over from [section 4.1](sec4_1_data.ipynb), with classes in place of values.
@@ -72,14 +72,13 @@ for ax, (name, family) in zip(axes, families.items()):
 show(
     figure,
     "label_noise",
-    finding="",
     caption=f"**Three kinds of label noise,** each at $t = {moved:g}$. A column gives the chance of "
     f"each label for one true class. The order of the classes is {', '.join(map(text, order))}.",
     alt="Three shaded matrices with the same diagonal. The rest of each column is spread evenly, "
     "spread at random, or put into the next class.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Two ways to read the paper
 #
 # Those matrices run forwards: given the class, which label? Eq. {eq}`paper-20` needs the reverse:
@@ -144,8 +143,10 @@ show(
 means = results.groupby(["noise_level", "noise_model", "method"], sort=False)[
     list(experiments.MEASURES)
 ].mean()
-middle = min(results["noise_level"].unique(), key=lambda t: abs(t - 0.5))
-explain(f"A slice through all nine panels, at $t = {middle:g}$:")
+# Near a singular level the labels say nothing, and luck decides.
+chance = np.array(singular["Model U"])
+middle = min(means.index.levels[0], key=lambda t: (any(abs(t - chance) < 0.15), abs(t - 0.499)))
+say(f"A slice through all nine panels, at $t = {middle:g}$:")
 table(
     means.loc[middle].rename_axis([None, None]).rename(columns=lambda name: name.replace("_", " "))
 )
@@ -189,7 +190,7 @@ for measure in experiments.MEASURES:
         numbers = experiments.summarize(run, measure).rename(index="{:g}".format)
         table(numbers.rename_axis(f"{name}: {measure.replace('_', ' ')} at t"))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## How close to clean labels?
 #
 # The fairest yardstick is the same split with no label spoiled. And since "next" depends on how the
@@ -214,10 +215,9 @@ checks.finding(
     f"{sweeps.points(lost.loc[BAYES].iloc[1])} in alphabetical order. Believing the labels loses "
     f"{sweeps.points(lost.loc[TRADITIONAL].iloc[0])} and {sweeps.points(lost.loc[TRADITIONAL].iloc[1])}.",
     holds=(lost.loc[BAYES] < 0.01).all(),
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A world in which Eq. 21 is true
 #
 # Eq. 24 is correct algebra, so it should work where its premise holds. Let us build such a world:
@@ -229,7 +229,7 @@ true_class = rng.choice(3, 30_000, p=prior)
 tables = rng.dirichlet(np.ones(4), size=(5, 3))  # feature, class, value
 features = np.transpose([rng.multinomial(1, t[true_class]).argmax(axis=1) for t in tables])
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # For Eq. 21 to hold, the labelling must be such that *each label* is right with probability $1 - t$.
 # We solve for the label shares that this implies, and turn the matrix round to get the labelling
 # process. It exists only if no class is rarer than $t/(S - 1)$, for $S$ classes, which is why it
@@ -266,10 +266,9 @@ checks.finding(
     holds=pd.concat(staged).notna().all(axis=None)
     and abs(true_there[LITERAL] - true_there[PAPER]) < 0.003
     and flipped[LITERAL] > 3 * flipped[PAPER],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # With two classes of nearly equal size, the forward and backward matrices almost agree. See whether

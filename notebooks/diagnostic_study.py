@@ -54,7 +54,7 @@ from leeway.companion.rerun import at_book_settings
 
 standard = at_book_settings("diagnostic_study", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When the error rates are known
 #
 # A two-by-two table is four rows with a count for each. Suppose that the blot's sensitivity and
@@ -120,7 +120,7 @@ checked = women.dropna()
 result = ("checked: " + women["herpes"]).fillna("not checked")
 table(pd.crosstab([women["group"], women["blot"]], result).rename_axis(columns=None).reset_index())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Pass the checked values as they are. No noise model is needed: within each row of the table above, the
 # unchecked women are shared out as the checked ones were.
 
@@ -128,7 +128,7 @@ table(pd.crosstab([women["group"], women["blot"]], result).rename_axis(columns=N
 answer = survey.association(women["blot"], women["group"], true_exposure=women["herpes"])
 answer.loc[["odds_ratio"]].round(2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The 95% limits are quantiles of the odds ratio over many redraws of the counts, so they differ a little
 # from a Wald interval's. The shares behind the odds ratio come from `prevalence`:
 
@@ -143,7 +143,7 @@ checks.identity(
     (336 * 5 / 18 + 396 * 18 / 21) / 732,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # This holds whether women were picked for checking at random, or by their group and their blot.
 #
 # ## What each assumption does
@@ -180,14 +180,13 @@ ax.minorticks_off()
 show(
     figure,
     "assumptions",
-    finding="",
     caption="**The same counts, six answers.** Bars are 95% intervals; the line marks no association. "
     f"The supposed rates are a sensitivity of {sensitivity:g} and a specificity of {specificity:g}.",
     alt="Six odds ratios with their intervals, on a logarithmic scale.",
 )
 table(ratios, digits=2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # A narrow interval is only as good as the assumption that bought it. The last four all suppose that the
 # blot errs alike in cases and controls, as the paper's Eq. {eq}`paper-2` does. The checked women can
 # test that.
@@ -212,11 +211,12 @@ checks.finding(
         free["lower"] < 1 < shared["lower"],
     ],
 )
-say(f"""The outside audit does worse, at {audited["estimate"]:.2f}: it also forgets which checked women were cases.
+if standard:
+    say(f"""The outside audit does worse, at {audited["estimate"]:.2f}: it also forgets which checked women were cases.
 So if leeway can see that an audit came from the study's own rows, it refuses, and points to
 `true_exposure=`. We got round that above by passing plain lists.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Adjusting for a confounder
 #
 # The real study has no covariates to offer, so here is a made-up cohort in which the truth is known.
@@ -250,7 +250,6 @@ checks.finding(
     "Only the first interval holds the true odds ratio of 2. Correction alone credits the infection "
     "with the effect of age, and adjustment alone leaves the ratio diluted by the blot's errors.",
     holds=((effects["lower"] < 2) & (effects["upper"] > 2)) == [True, False, False],
-    applies=standard,
 )
 
 # %% [markdown]

@@ -21,16 +21,16 @@ import numpy as np
 import pandas as pd
 
 from leeway import LeewayClassifier, checks, noise, plots, uncertainty
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.errors import NoiseMismatchWarning
 from leeway.methods import BAYES, TRADITIONAL
 
 generator = np.random.default_rng(seed)
-standard = at_book_settings("error_bars", globals())
+at_book_settings("error_bars", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## One share, by hand
 #
 # A fifth of all answers are flipped, and 680 of 1,000 are recorded as yes. By Eq. {eq}`paper-9` the
@@ -52,7 +52,7 @@ checks.identity(
     atol=0.005,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Sampling weights
 #
 # Those weights, 680 and 320, were counts of rows, and we said so. Fractions are *sampling weights*,
@@ -69,7 +69,7 @@ worth = w.sum() ** 2 / (w**2).sum()
 what = f"the 1,000 rows are worth {worth:.0f}, and the interval widens to match."
 checks.identity(what, (upper - lower) / np.ptp(limits), np.sqrt(1000 / worth), atol=0.02)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Any matrix, and noisy labels
 #
 # Arrange the recorded counts as a table $N$, classes by values. With $L$ the labels' noise matrix and
@@ -117,7 +117,7 @@ show(
     "singular level, with marks for the true, recorded and recovered probabilities.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Do they keep their promise?
 #
 # We draw many data sets from a known model with unequal classes, spoil them with uneven noise, and
@@ -181,7 +181,6 @@ checks.finding(
         np.max(honest) <= 0.98,
         careless < 0.8,
     ],
-    applies=standard,
 )
 
 # %% [markdown]
@@ -202,12 +201,12 @@ predicted = (
 score = uncertainty.corrected_accuracy(recorded[~train], predicted, noise_level, level)
 
 # %%
-explain(f"""The predictions agree with {np.mean(predicted == recorded[~train]):.1%} of the recorded test
+say(f"""The predictions agree with {np.mean(predicted == recorded[~train]):.1%} of the recorded test
 labels. Corrected for the noise, that is an accuracy of {score.estimate:.1%}, between
 {score.lower:.1%} and {score.upper:.1%}. Against the true labels, which the correction never saw, they
 score {np.mean(predicted == y[~train]):.1%}.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # See how the intervals behave on little data:

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 from leeway import checks, diagrams, noise
-from leeway.companion.page import explain, show, table
+from leeway.companion.page import say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.joint import clinic
 
-standard = at_book_settings("fig1_structures", globals())
+at_book_settings("fig1_structures", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The three structures
 #
 # Each circle is a variable, and each arrow runs from a cause to its effect. The class $C$ comes first,
@@ -48,7 +48,6 @@ for ax, title, noisy in zip(axes, titles, ([*features], ["$C$"], [*features, "$C
 show(
     fig,
     "figure1",
-    finding="",
     caption="**Figure 1.** Naive Bayes, extended with what gets recorded. Shaded variables are in "
     "the data and white ones are hidden. Solid arrows are the classifier that we want to learn; "
     "dashed arrows are the noise, which we know.",
@@ -56,7 +55,7 @@ show(
     "noisy copy, in (b) the class does, and in (c) all of them do.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # These graphs are trees, so one rule reads them: **two variables are independent once you know a
 # variable on the path between them.** The path from $X_1'$ to $X_2'$ runs through $C$, so knowing
 # $C$ cuts it. It does not run through $C'$, which hangs off to the side.
@@ -74,7 +73,7 @@ b = clinic().record("illness", misdiagnosis)
 c = a.record("illness", misdiagnosis)
 
 # %%
-explain(f"""Each world is a list of every possible outcome with its probability: {c.chances.size} of
+say(f"""Each world is a list of every possible outcome with its probability: {c.chances.size} of
 them in the largest. So we can test independence exactly, by adding outcomes up. `dependence` gives
 the largest gap between $P(u, v \\mid w)$ and $P(u \\mid w)\\,P(v \\mid w)$, which is zero just when
 the variables $u$ and $v$ are independent given a third, $w$.""")
@@ -95,7 +94,7 @@ tests = pd.DataFrame(questions, columns=["structure", "first", "second", "given"
 tests["dependence"] = [worlds[name].dependence(*three) for name, *three, _ in questions]
 table(tests, digits=4)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # In the first six rows the given variable lies on the path, and the gap is zero. The first three
 # are the paper's remark about this figure. The next three are the steps on which section 3 will
 # stand.
@@ -123,7 +122,7 @@ table(pile.rename("share of the files marked cold"))
 # %%
 coughs = b.p("cough", given=["illness'", "fever"])["yes"]["cold"]
 truly = b.p("cough", given=["illness", "fever"])["yes"]["cold"]
-explain(f"""Among patients who truly have a cold, {truly["none"]:.0%} cough, whatever their fever. Among
+say(f"""Among patients who truly have a cold, {truly["none"]:.0%} cough, whatever their fever. Among
 the files marked cold, {coughs["none"]:.0%} of those with no fever cough, and {coughs["mild"]:.0%}
 of those with a mild one. When a pile is a mixture, the fever hints at which illness a patient
 really has, and that in turn says something about the cough.""")
@@ -158,10 +157,9 @@ checks.finding(
     f"Given the recorded class, the features are dependent: the gap is {gaps[6]:.3f} in "
     f"structure (b) and {gaps[7]:.3f} in (c).",
     holds=gaps[6:].min() > 0.005,
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # This is no fault in the paper, whose method treats one feature at a time and never multiplies
 # tables within a recorded class. But ordinary naive Bayes does just that when you hand it wrong
 # labels. It then learns the wrong tables, *and* combines them by an assumption that has stopped

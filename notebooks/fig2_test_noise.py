@@ -18,12 +18,12 @@ import pandas as pd
 
 from leeway import LeewayClassifier, checks, diagrams, noise
 from leeway.companion import sweeps
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.joint import clinic
 
 readings = ["fever'", "cough'"]
-standard = at_book_settings("fig2_test_noise", globals())
+at_book_settings("fig2_test_noise", globals())
 
 # %% tags=["hide-input"]
 places = dict(zip("12n", (-2.3, 0, 2.9)))
@@ -42,7 +42,6 @@ ax.set_xlim(-3, 3.6)
 show(
     fig,
     "figure2",
-    finding="",
     caption="**Figure 2.** A new row shows only the shaded variables. The solid arrows were "
     "learned in training. The dashed ones are the noise in *this* row, which need not be the "
     "noise in the training data.",
@@ -50,7 +49,7 @@ show(
     "its observed noisy copy. Every arrow is labelled with its probability table.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## One patient, by hand
 #
 # The patient reports a high fever and a cough. Each report is wrong with probability
@@ -69,11 +68,11 @@ steps = {"prior": prior, "× reads high": reads_high, "× reports cough": reads_
 by_hand = score / score.sum()
 trusting = world.p("illness", given=["fever", "cough"]).loc["high", "yes"]
 table(pd.DataFrame(steps | {"= score": score, "posterior": by_hand, "if believed": trusting}))
-explain(f"""Believing the report would give {trusting.idxmax()}, at {trusting.max():.0%}. Allowing for
+say(f"""Believing the report would give {trusting.idxmax()}, at {trusting.max():.0%}. Allowing for
 noise at level {reading_level:g} puts flu at {by_hand["flu"]:.0%}, and the best guess is
 {by_hand.idxmax()}. The less a report can be trusted, the more the prior decides.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The general rule
 #
 # A row has $n$ features. Bold letters stand for all of them at once: $\mathbf X' = (X_1', \dots, X_n')$ is the
@@ -120,7 +119,7 @@ how = "the library's posteriors match brute-force summation, under five kinds of
 checks.equation(16, how, got, expected)
 checks.identity("they also match the patient worked by hand", got[-1][-1], by_hand)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We wrote $\arg\max$, the class that wins, where the paper writes $\max$, the winning value.
 
 # %% tags=["hide-input"]
@@ -134,7 +133,7 @@ checks.erratum(
     misprint=True,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What it buys
 #
 # First, speed. Brute force visits every combination of true values,
@@ -196,18 +195,17 @@ checks.claim(
     "Section 3.1, Figure 2",
     "A classifier fitted to one noise level loses accuracy at others, while Eq. 16 gives a good "
     "estimate of the posterior.",
-    f"In the clinic, trained at level {training_level:g}, Eq. 16 leads traditional naive Bayes by "
-    f"{sweeps.points(lead.mean())} on average over the levels: by {sweeps.points(shown[0])} on clean "
-    f"rows, {sweeps.points(shown[0.9])} at level 0.9, and never less than {sweeps.points(shown.min())}. "
+    f"In the clinic, trained at level {training_level:g}, and against traditional naive Bayes, Eq. 16 "
+    f"{sweeps.lead(lead.mean())} on average over the levels. It {sweeps.lead(shown[0])} on clean "
+    f"rows, {sweeps.lead(shown[0.9])} at level 0.9, and {sweeps.lead(shown.min())} at worst. "
     "Its posteriors are those of brute-force summation.",
     holds={
         "the fitted classifier falls behind": lead.mean(skipna=False) > sweeps.DRAW,
         "Eq. 16 gives the posterior": np.allclose(got, expected),
     },
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When the correction cancels out
 #
 # In the right-hand panel, the traditional curve touches that of Eq. {eq}`paper-16` at one point: the
@@ -220,7 +218,7 @@ same = model.set_params(test_noise="same").predict_proba(X)
 what = "with equal noise in training and test rows, Eq. 16 is traditional naive Bayes"
 checks.identity(what, same, traditional.predict_proba(X))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # So a feasible correction changes predictions only when the noise *changes*, as when you train on
 # privatized records and then classify your own exact ones. The library cannot know which case you
 # are in. A model trained with `feature_noise` therefore asks you to set `test_noise` before it will

@@ -13,6 +13,7 @@ target: str | None = None  # The class column; None means the last one
 noise_levels: list[float] | None = None  # Values of t; None means the paper's grid [0, 1]
 repeats: int = 10  # Samples at each noise level [1, 1000]
 seed: int = 0  # Seed for the splits and the noise [0, 1000000]
+with_default: bool = False  # Whether to add a curve for the library's default estimator
 
 # %% tags=["hide-cell"]
 import matplotlib.pyplot as plt
@@ -22,15 +23,16 @@ import pandas as pd
 from leeway import checks, experiments, methods, noise, plots
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, say, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
-from leeway.methods import PAPER, TRADITIONAL
+from leeway.methods import BAYES, PAPER, TRADITIONAL
 
 X, y = load_data(data, target)
+extra = [BAYES] if with_default else []
 standard = at_book_settings("fig3_uniform_noise", globals())
 singular = experiments.singular_levels(X)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A guess before the experiment
 #
 # Take a feature with three values, and a class in which the first value is by far the most common.
@@ -42,7 +44,7 @@ levels = {"0": 0, "0.3": 0.3, "0.6": 0.6, "2/3": 2 / 3, "0.9": 0.9, "1": 1}
 recorded = {label: noise.Uniform(t).matrix(3) @ truth for label, t in levels.items()}
 table(pd.DataFrame(recorded, pd.Index(["first", "second", "third"], name="t")))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Read from left to right, the pattern goes through three stages. It **fades**, though the first
 # value stays on top. At the singular level it **vanishes**. Beyond that it comes back **upside
 # down**, because the true value is now the least likely one to be recorded.
@@ -56,7 +58,7 @@ table(pd.DataFrame(recorded, pd.Index(["first", "second", "third"], name="t")))
 # We spoil the training features at each level, fit both classifiers, and test them on clean rows.
 
 # %%
-rivals = methods.pick(TRADITIONAL, PAPER)
+rivals = methods.pick(TRADITIONAL, PAPER, *extra)
 results = experiments.sweep(
     X, y, rivals, noise_levels, feature_noise=experiments.model_u, repeats=repeats, seed=seed
 )
@@ -107,7 +109,7 @@ gain = {f"{t:g}": 1 / noise.Uniform(t).channel(3).signal for t in near}
 table(pd.DataFrame(gain, pd.Index(["magnification, K = 3"], name="t")), digits=1)
 
 # %%
-explain(f"""Sampling error shrinks with the square root of the number of rows. So to learn this table as
+say(f"""Sampling error shrinks with the square root of the number of rows. So to learn this table as
 well at $t = 0.65$ as from clean data takes roughly ${gain["0.65"]:.0f}^2 = {gain["0.65"] ** 2:.0f}$
 times the rows, and at $t = 0.9$ only about {gain["0.9"] ** 2:.0f} times. Short of that, the paper's
 method returns magnified luck and trusts it. A [prior belief about the tables](better_estimator.ipynb)
@@ -132,7 +134,7 @@ show(
     caption=sweeps.describe(results, data),
     alt="Log loss and the error of the learned tables against the noise level, for both methods.",
 )
-loss, error = (experiments.summarize(results, measure) for measure in ["log_loss", "table_error"])
+loss = experiments.summarize(results, "log_loss")
 if standard:
     checks.finding(
         f"Under mild noise, correction mends the probabilities more than the decisions. At $t = 0.3$ "
@@ -151,7 +153,7 @@ if standard:
 for measure in experiments.MEASURES:
     table(sweeps.all_numbers(results, measure))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Verdicts
 #
 # The paper describes this figure in five statements. [Claims](../book/claims.md) gives the rule by
@@ -167,23 +169,11 @@ claims = {
     "Beyond its dip, LEEWAY's accuracy under Model U stays high.": sweeps.recovery,
 }
 for statement, test in claims.items():
-    checks.claim(where, statement, *test(results), applies=standard)
+    checks.claim(where, statement, *test(results))
+statement = "LEEWAY reconstructs the distributions of the clean data."
+checks.claim("Abstract", statement, *sweeps.reconstruction(results))
 
-if standard:
-    dip = error.loc[sweeps.HIGHER : sweeps.DIP_END]
-    outside, inside = error.drop(dip.index).mean(skipna=False), dip.mean(skipna=False)
-    closer = (error[PAPER] < error[TRADITIONAL]).drop(0)
-    checks.claim(
-        "Abstract",
-        "LEEWAY reconstructs the distributions of the clean data.",
-        f"Outside the dip, where the paper itself expects no good estimate, its tables are off by "
-        f"{outside[PAPER]:.3f} on average, and the uncorrected ones by {outside[TRADITIONAL]:.3f}. "
-        f"Inside it, the figures are {inside[PAPER]:.3f} and {inside[TRADITIONAL]:.3f}. LEEWAY's are "
-        f"the closer at {closer.sum()} of all {len(closer)} noisy levels.",
-        holds=outside[PAPER] < outside[TRADITIONAL],
-    )
-
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # If the explanation of the dip is right, it should move when the number of values does. Every

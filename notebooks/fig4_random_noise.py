@@ -13,6 +13,7 @@ target: str | None = None  # The class column; None means the last one
 noise_levels: list[float] | None = None  # Values of t; None means the paper's grid [0, 1]
 repeats: int = 10  # Samples at each noise level [1, 1000]
 seed: int = 0  # Seed for the splits and the noise [0, 1000000]
+with_default: bool = False  # Whether to add a curve for the library's default estimator
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -26,12 +27,13 @@ from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
 from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
-from leeway.methods import PAPER, TRADITIONAL
+from leeway.methods import BAYES, PAPER, TRADITIONAL
 
 X, y = load_data(data, target)
+extra = [BAYES] if with_default else []
 standard = at_book_settings("fig4_random_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## How evidence changes sides
 #
 # Two equally common kinds of bird come in three colours. A brown bird is probably a sparrow, since
@@ -42,7 +44,7 @@ colours = ["red", "brown", "grey"]
 birds = pd.DataFrame([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]], ["finch", "sparrow"], colours)
 table(birds, digits=1)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Two birdwatchers get the colour wrong equally often. The first errs evenly. The second mistakes red
 # for brown, brown for grey and grey for red. How often does each write "brown"?
 
@@ -62,7 +64,7 @@ checks.finding(
     holds=for_sparrow.iloc[0] > for_sparrow.iloc[1] > 1 > for_sparrow.iloc[2],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Uniform noise shrinks and shifts a value's share alike in every class, so below the singular level
 # it cannot change which class the value favours. Uneven noise can pour one value into another, and
 # the evidence goes with it: many of the red finches now count as brown.
@@ -76,7 +78,7 @@ checks.finding(
 results = experiments.sweep(
     X,
     y,
-    methods.pick(TRADITIONAL, PAPER),
+    methods.pick(TRADITIONAL, PAPER, *extra),
     noise_levels,
     feature_noise=experiments.model_r,
     repeats=repeats,
@@ -111,7 +113,7 @@ many cells are wrong, and that alone does not tell you the damage.""")
 # %% tags=["hide-output"]
 table(sweeps.all_numbers(results))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## No single bad level
 #
 # Model U erases a feature completely, at one exact level. A random matrix hardly ever does that. It
@@ -159,7 +161,7 @@ show(
 # The paper describes Figures 3 and 4 together, so we put the same five tests to both.
 
 # %% tags=["hide-input"]
-judge = partial(checks.claim, "Section 4.2, Figure 4", applies=standard)
+judge = partial(checks.claim, "Section 4.2, Figure 4")
 statement = "Traditional naive Bayes tolerates Model R up to $t = 0.5$."
 judge(statement, *sweeps.tolerance(results), expect="not reproduced")
 statement = "Under mild Model R noise, LEEWAY does at least as well."
@@ -181,7 +183,7 @@ judge(statement, *sweeps.recovery(results), expect="not reproduced")
 # One sample is one set of matrices. Run a few seeds, and see how different Figure 4 can look:
 #
 # ```bash
-# leeway run fig4 -p repeats=1 -p seed=7 --out one-draw
+# leeway run fig4 -p repeats=1 --vary seed=1,2,3 --out draws
 # ```
 #
 # So far the test rows have been clean. In [Figure 5](fig5_noisy_test.ipynb) they are not.

@@ -14,24 +14,25 @@ noise_levels: list[float] | None = None  # Values of t; None means the paper's g
 repeats: int = 10  # Samples at each noise level [1, 1000]
 seed: int = 0  # Seed for the splits and the noise [0, 1000000]
 test_level: float = 0.2  # The fixed level of Model U in the test rows [0, 1]
+with_default: bool = False  # Whether to add a curve for the library's default estimator
 
 # %% tags=["hide-cell"]
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from leeway import LeewayClassifier, checks, experiments, methods, noise, plots
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, say, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
-from leeway.methods import CLEAN, PAPER, TRADITIONAL
+from leeway.methods import BAYES, CLEAN, PAPER, TRADITIONAL
 
 X, y = load_data(data, target)
+extra = [BAYES] if with_default else []
 standard = at_book_settings("fig5_noisy_test", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A ceiling that no learner can lift
 #
 # Picture the easiest task there is: three equally common classes, and one feature that simply names
@@ -43,12 +44,12 @@ joint = noise.Uniform(test_level).matrix(3) / 3  # P(record, class)
 best = joint.max(axis=1).sum()
 
 # %%
-explain(f"""With noise of level {test_level:g} in the record, that is right {best:.0%} of the time. More
+say(f"""With noise of level {test_level:g} in the record, that is right {best:.0%} of the time. More
 training data would not help, since there is nothing left to learn. A table is an average over
 thousands of rows, whose errors balance out in a way we can calculate. A row to classify is a sample
 of one.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The experiment
 #
 # We repeat the sweep of [Figure 3](fig3_uniform_noise.ipynb), but now spoil the test rows as well,
@@ -56,11 +57,11 @@ of one.""")
 
 # %%
 sweep = partial(experiments.sweep, X, y, repeats=repeats, seed=seed, tables=False)
-rivals = methods.pick(TRADITIONAL, PAPER)
+rivals = methods.pick(TRADITIONAL, PAPER, *extra)
 results = sweep(rivals, noise_levels, feature_noise=experiments.model_u, test_noise=test_level)
 save_results(results)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # For reference, we also score a classifier that was trained on clean rows, once on clean test rows
 # and once on the noisy ones.
 
@@ -89,11 +90,12 @@ show(
     alt="Accuracy on noisy test rows against the noise level in training, for traditional naive "
     "Bayes and LEEWAY. Two horizontal lines show what clean training gives on clean and noisy rows.",
 )
-table(100 * sweeps.key_numbers(results).rename_axis(index="% right at t", columns=None), digits=1)
+numbers = sweeps.key_numbers(results, levels=[0, 0.3, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.9, 1])
+table(100 * numbers.rename_axis(index="% right at t", columns=None), digits=1)
 
 # %% tags=["hide-input"]
 accuracy = sweeps.rounded(experiments.summarize(results))
-explain(f"""The gap between the two horizontal lines, from {on_clean:.1%} to {on_noisy:.1%}, is the price of
+say(f"""The gap between the two horizontal lines, from {on_clean:.1%} to {on_noisy:.1%}, is the price of
 the test noise alone. The gap from the second line to a curve is the price of the training noise.""")
 if standard:
     say(f"""LEEWAY pays little of that second price outside its dip: {sweeps.points(on_noisy - accuracy[PAPER][1])}
@@ -104,7 +106,7 @@ cancels the mistake.""")
 # %% tags=["hide-output"]
 table(sweeps.all_numbers(results))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Which correction does the work?
 #
 # LEEWAY made two corrections here: it recovered the clean tables, and then it allowed for the noise
@@ -126,42 +128,32 @@ checks.finding(
     f"probabilities: log loss falls from {loss['training only']:.2f} to {loss['both']:.2f}. A "
     "classifier that trusts a noisy row mostly picks the same class, but is too sure of it.",
     holds=gains[0] > 0.5 and abs(gains[1]) < 0.01 and loss["both"] < 0.8 * loss["training only"],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Verdicts
 
 # %% tags=["hide-input"]
 where = "Section 4.2, Figure 5"
-beyond = accuracy.max(axis=None, skipna=False) - on_noisy
+measured, holds = sweeps.ceiling(results)
+if len(holds) and (data, target, test_level) == ("nursery", None, 0.2):  # as in the paper
+    holds["from 0.9"], holds["to 0.7"] = abs(on_clean - 0.9) < 0.02, abs(on_noisy - 0.7) < 0.02
 checks.claim(
     where,
-    "The best accuracy comes at $t = 0$, and test noise of 0.2 lowers it from 0.9 to 0.7.",
-    f"From {on_clean:.3f} to {on_noisy:.3f}, with test noise of {test_level:g}. The highest point of "
-    f"either curve is {sweeps.points(beyond)} above that.",
-    holds={
-        "best at $t = 0$": beyond < sweeps.DRAW,
-        "from 0.9": abs(on_clean - 0.9) < 0.02,
-        "to 0.7": abs(on_noisy - 0.7) < 0.02,
-    },
-    applies=standard,
+    "The best accuracy comes at $t = 0$, and on Nursery test noise of 0.2 lowers it from 0.9 to 0.7.",
+    f"From {on_clean:.3f} to {on_noisy:.3f}, with test noise of {test_level:g}. {measured}",
+    holds,
 )
 tests = [sweeps.tolerance, sweeps.keeping_up, sweeps.dip, sweeps.collapse, sweeps.recovery]
-if standard:
-    evidence = [test(results) for test in tests]
-    checks.claim(
-        where,
-        "Otherwise the curves have the properties of Figures 3 and 4.",
-        f"{sum(found.holds.all() for found in evidence)} of the {len(tests)} tests from Figure 3 pass "
-        "unchanged. As in Figure 4, the traditional classifier stops short of zero. "
-        + sweeps.collapse(results).measured,
-        holds=pd.concat(found.holds for found in evidence),
-        expect="partly",
-        fails=["it reaches zero"],
-    )
+checks.claim(
+    where,
+    "Otherwise the curves have the properties of Figures 3 and 4.",
+    *sweeps.together([test(results) for test in tests]),
+    expect="partly",
+    fails=["it reaches zero"],
+)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # Make the test rows so noisy that their patterns are upside down too. Now the traditional classifier

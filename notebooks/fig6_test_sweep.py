@@ -14,6 +14,7 @@ noise_levels: list[float] | None = None  # Values of t; None means the paper's g
 repeats: int = 10  # Samples at each noise level [1, 1000]
 seed: int = 0  # Seed for the splits and the noise [0, 1000000]
 training_level: float = 0.2  # The fixed level of Model U in the training rows [0, 1]
+with_default: bool = False  # Whether to add a curve for the library's default estimator
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -26,12 +27,13 @@ from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
 from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
-from leeway.methods import PAPER, TRADITIONAL
+from leeway.methods import BAYES, PAPER, TRADITIONAL
 
 X, y = load_data(data, target)
+extra = [BAYES] if with_default else []
 standard = at_book_settings("fig6_test_sweep", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## One reading, many meanings
 #
 # A machine has a status lamp, and we have a log of its colour, recorded with a little noise. We fit
@@ -44,7 +46,7 @@ model = LeewayClassifier(feature_noise=0.2, method="paper", alpha=0, weights="co
 model.fit(log[["lamp"]], log["state"], sample_weight=times)
 table(model.conditional("lamp").rename_axis(index="state", columns=None), digits=2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Today's report says "red". What is the chance of a fault? That depends on how noisy today's report
 # is, and we can ask at each level without fitting again.
 
@@ -56,7 +58,7 @@ fault = {
 }
 table(pd.DataFrame(fault, pd.Index(["P(faulty)"], name="test noise")), digits=2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The alarm fades as the noise grows, until at the singular level it says nothing. Then it changes
 # sides. A report that is *always* wrong is useful again: "red" means "green or amber", which is good
 # news.
@@ -70,14 +72,14 @@ by_counting = times[5] / (times[2] + times[5])
 what = "at the training level, Eq. 16 gives the plain share of faults among the red entries"
 checks.identity(what, fault["0.2"], by_counting)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The experiment
 #
 # The training noise now stays fixed, and the sweep moves the noise in the test rows.
 
 # %%
 sweep = partial(experiments.sweep, X, y, test_noise=experiments.model_u, repeats=repeats, seed=seed)
-rivals = methods.pick(TRADITIONAL, PAPER)
+rivals = methods.pick(TRADITIONAL, PAPER, *extra)
 results = sweep(rivals, noise_levels, feature_noise=training_level, tables=False)
 save_results(results)
 
@@ -122,7 +124,7 @@ of {loss[TRADITIONAL][0]:.2f} against LEEWAY's {loss[PAPER][0]:.2f}. At $t = 0.6
 table(sweeps.all_numbers(results, "accuracy"))
 table(sweeps.all_numbers(results, "log_loss"))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Verdicts
 #
 # The paper speaks of lower and higher levels here without numbers, so we take those that it gave for
@@ -136,7 +138,6 @@ checks.claim(
     *sweeps.parting(results),
     expect="partly",
     fails=["better at higher levels"],
-    applies=standard,
 )
 yardstick = experiments.summarize(sweep(methods.pick(PAPER), noise_levels, tables=False))[PAPER]
 lost, gained = yardstick - accuracy[PAPER], sweeps.advantage(results)
@@ -144,14 +145,13 @@ checks.claim(
     "Abstract",
     "The reconstructed model can be combined with new rows at other noise levels, and predicts well.",
     f"Against traditional naive Bayes, which cannot adapt, {gained.measured} "
-    f"It trails clean training by {sweeps.points(lost.mean())} on average, "
-    f'and by {sweeps.points(lost.max())} at most. "Well" has to mean "for that noise": its accuracy '
+    f"Against clean training it {sweeps.lead(-lost.mean())} on average, "
+    f'and {sweeps.lead(-lost.max())} at worst. "Well" has to mean "for that noise": its accuracy '
     f"runs from {new.min():.1%} to {new.max():.1%}, where a blind guess gets {guess:.1%}.",
     holds={"it adapts": gained.holds, "it predicts well": lost.mean(skipna=False) < sweeps.HIGH},
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # All this rests on being told the right level. That is why `LeewayClassifier`, once trained on noisy
 # features, refuses to predict until you set `test_noise`.
 #

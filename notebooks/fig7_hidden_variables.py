@@ -15,6 +15,7 @@ noise_levels: list[float] | None = None  # Values of t; None means the paper's g
 repeats: int = 10  # Samples at each noise level [1, 1000]
 seed: int = 0  # Seed for the splits and the noise [0, 1000000]
 tolerance: float = 0.01  # EM stops when a step gains less log-likelihood than this [1e-6, 100]
+with_default: bool = False  # Whether to add a curve for the library's default estimator
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -24,20 +25,21 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from leeway import LeewayClassifier, checks, experiments, methods, noise, plots
+from leeway import checks, experiments, methods, noise, plots
 from leeway.channel import normalize
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
 from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
-from leeway.methods import EM_FIXED, EM_LEARNED, PAPER, TRADITIONAL, HiddenVariableEM
+from leeway.methods import BAYES, EM_FIXED, EM_LEARNED, PAPER, TRADITIONAL, HiddenVariableEM
 from leeway.solvers import hidden
 
 X, y = load_data(data, target)
+extra = [BAYES] if with_default else []
 standard = at_book_settings("fig7_hidden_variables", globals())
 rng = np.random.default_rng(seed)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Guess, count, repeat
 #
 # The network is that of [Figure 1a](fig1_structures.ipynb): the class $C$ causes each clean feature
@@ -68,7 +70,7 @@ table(pd.DataFrame([yes], pd.Index(["P(yes)"], name="steps"), steps))
 by_eq9 = (0.68 - 0.2) / (1 - 2 * 0.2)
 checks.identity("EM creeps up to Eq. 9's answer", yes[-1], by_eq9, atol=1e-6)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # That is no accident. EM climbs the likelihood of the records, and no table can fit them better than
 # one that reproduces their shares exactly. Whenever Eq. {eq}`paper-9` has a feasible solution, it
 # *is* the top of the hill.
@@ -105,7 +107,7 @@ checks.identity(
     f"the likelihood never falls in {len(climb) - 1} steps", np.minimum(np.diff(climb), 0), 0
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The experiment
 #
 # We rerun [Figure 3](fig3_uniform_noise.ipynb) with two more rivals. One is given only the shape of
@@ -118,7 +120,7 @@ checks.identity(
 # %% tags=["hide-input"]
 def repair_work(model):
     """Count the operations of LEEWAY's constrained step; see "The cost" below."""
-    if not isinstance(model, LeewayClassifier) or model.feature_noise is None:
+    if getattr(model, "method", None) != "paper" or model.feature_noise is None:
         return np.nan
     work = 0
     for name in X:
@@ -130,7 +132,7 @@ def repair_work(model):
 
 
 # %%
-rivals = methods.pick(TRADITIONAL, PAPER) | {
+rivals = methods.pick(TRADITIONAL, PAPER, *extra) | {
     EM_LEARNED: partial(HiddenVariableEM, learn_noise=True, tolerance=tolerance),
     EM_FIXED: partial(HiddenVariableEM, learn_noise=False, tolerance=tolerance),
 }
@@ -143,7 +145,10 @@ results = experiments.sweep(
     repeats=repeats,
     seed=seed,
     tables=False,
-    extras={"steps": lambda model: getattr(model, "n_iter_", np.nan), "repair_work": repair_work},
+    extras={
+        "steps": lambda model: model.n_iter_ if isinstance(model, HiddenVariableEM) else np.nan,
+        "repair_work": repair_work,
+    },
 )
 save_results(results)
 
@@ -177,7 +182,7 @@ The surprise is at the far left. With the noise learned, EM scores {accuracy[EM_
 data that have *no noise at all*, about as well as a blind guess. Something other than noise is
 defeating it.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Many answers, all perfect
 #
 # The records reveal only the *product* of a clean table and a noise matrix, and a product does not
@@ -220,7 +225,6 @@ checks.finding(
     f"probability is off by as much as {apart:.2f}. More rows or more steps would not help: the "
     "model is *unidentifiable*.",
     holds=misfit < 0.001 and apart > 0.5,
-    applies=standard,
 )
 
 # %% [markdown]
@@ -242,7 +246,7 @@ show(
     alt="The number of steps that each kind of EM takes, on a logarithmic scale, against the noise level.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Seconds depend on the machine, so we count operations. For a feature with $K$ values and $S$ classes:
 #
 # - Counting the training rows takes one addition for each cell.
@@ -252,13 +256,14 @@ show(
 #   [projects](sec3_1_feature_noise.ipynb) each infeasible row, which takes a sort and $K$ divisions:
 #   at most $K^2 + K$. We count those rows in every fit.
 # - The paper's toolbox keeps no count tables: its EM, `learn_params_em`, visits every row at every
-#   step. That takes at least $K$ for each cell. Running EM on count tables is our own short cut.
+#   step. That takes at least $K$ for each cell. We did not run it: its row of the table is calculated
+#   from the steps that EM took on count tables, which are our own short cut.
 
 # %% tags=["hide-input"]
 K = np.array([len(X[name].cat.categories) for name in X])
 one_pass, n_rows = len(y.cat.categories) * (K**2).sum(), round(2 / 3 * len(X))
 taken, counting = results.groupby("method")["steps"].mean(), n_rows * len(K)
-repairs, toolbox = results["repair_work"].mean(), f"{EM_LEARNED}, row by row"
+repairs, toolbox = results["repair_work"].mean(), f"{EM_LEARNED}, row by row (calculated)"
 work = {
     PAPER: (1, counting, one_pass + (K**3).sum(), repairs),
     EM_FIXED: (taken[EM_FIXED], counting, taken[EM_FIXED] * 2 * one_pass, 0),
@@ -270,14 +275,14 @@ cost["in all"] = cost[["counting", "solving", "repairing"]].sum(axis=1, skipna=F
 ratio = cost["in all"] / cost["in all"][PAPER]
 table(cost.map("{:,.0f}".format).assign(**{"times LEEWAY's": ratio.map("{:,.1f}".format)}))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The numbers behind the curves:
 
 # %% tags=["hide-output"]
 table(sweeps.all_numbers(results))
 table(sweeps.all_numbers(results.dropna(subset="steps"), "steps"), digits=1)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Verdicts
 #
 # We judge the comparison that the paper made, with a rival that is not told the noise. Ours stands
@@ -292,17 +297,16 @@ checks.claim(
     "Learning the network with the clean features hidden, and no prior knowledge, does worse than LEEWAY.",
     f"Against EM that must learn the noise, {learned.measured}{ours}",
     holds=learned.holds,
-    applies=standard,
 )
 checks.claim(
     "Section 4.2, Figure 7",
     "Learning with hidden variables costs much more.",
-    f"EM that learns the noise row by row takes at least {ratio[toolbox]:,.1f} times the operations of LEEWAY, "
-    'whose counting and constrained step are included. We read "much more" as ten times.\n\n'
+    f"EM that learns the noise takes {taken[EM_LEARNED]:,.0f} steps on average. We ran it on count tables. "
+    f"Row by row, we calculate that those steps would take {ratio[toolbox]:,.0f} times the operations of "
+    'LEEWAY, whose counting and constrained step are included. We read "much more" as ten times.\n\n'
     f"*Beside it, ours:* on count tables EM takes only {ratio[EM_LEARNED]:.1f} times as many, or "
     f"{ratio[EM_FIXED]:.1f} times if it is told the noise.",
     holds=ratio[toolbox] > 10,
-    applies=standard,
 )
 checks.claim(
     "Abstract",
@@ -310,12 +314,10 @@ checks.claim(
     f"Against traditional naive Bayes under Model U, {old.measured} Against EM that must learn the "
     f"noise, {learned.measured}{ours}",
     holds=pd.concat([old.holds, learned.holds]),
-    applies=standard,
 )
 checks.finding(
     "Told the noise, EM is at least as accurate as LEEWAY at every level, to within half a point.",
     holds=edge > -sweeps.DRAW,
-    applies=standard,
 )
 
 # %% [markdown]
@@ -324,10 +326,11 @@ checks.finding(
 #
 # ## Try it
 #
-# Perhaps EM only needed more patience? Let it run on, and see whether either curve improves:
+# Perhaps EM only needed more patience? Give it the same samples twice, and let it run on the second
+# time. Compare the two pages in the dip:
 #
 # ```bash
-# leeway run fig7 -p tolerance=1e-3 -p repeats=3 --out patient
+# leeway run fig7 --vary tolerance=0.01,0.001 --out patient
 # ```
 #
 # That was the paper's last experiment. It leaves out two that its theory invites:

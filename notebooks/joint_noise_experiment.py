@@ -26,7 +26,7 @@ import pandas as pd
 from leeway import LeewayClassifier, checks, experiments, methods, noise, plots
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, say, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.methods import BAYES, MLE, PAPER, TRADITIONAL
 
@@ -35,7 +35,7 @@ standard = at_book_settings("joint_noise_experiment", globals())
 across = [0, 0.2, 0.4, 0.6, 0.9] if noise_levels is None else noise_levels
 down = [0, 0.2, 0.4, 0.6] if label_levels is None else label_levels
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Two noises multiply
 #
 # Take two equally common classes, and a yes-or-no feature that is yes for nine in ten of the first
@@ -56,12 +56,12 @@ left = gaps / gaps["neither"]
 table(pd.DataFrame({"gap": gaps, "share left": left}).rename_axis("flipped"))
 
 # %%
-explain(f"""Each noise alone leaves {left["features"]:.0%} of the gap, and together they leave
+say(f"""Each noise alone leaves {left["features"]:.0%} of the gap, and together they leave
 {left["both"]:.0%}. Stretching the gap back stretches its sampling error too, so to make up for either
 noise takes roughly {left["features"] ** -2:.0f} times the rows, and for both
 {left["both"] ** -2:.0f} times.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Two steps, or one?
 #
 # The paper's method first undoes the feature noise within each label (Eq. {eq}`paper-34`), and then
@@ -98,7 +98,7 @@ checks.identity(
     atol=1e-7,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The experiment
 #
 # For each level of label noise we sweep the feature noise, and test on clean rows. Otherwise we keep
@@ -165,7 +165,7 @@ accuracy. In the last column the features are upside down: the traditional class
         holds=together > 2 * sum(alone) > 0,
     )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What each refinement buys
 #
 # To tell the three corrections apart, we subtract. Log loss is the sharper judge, since it
@@ -191,7 +191,7 @@ show(
     "and by a prior.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Averaged over the whole grid:
 
 # %% tags=["hide-input"]
@@ -215,7 +215,7 @@ if standard:
         < corner["log_loss"][PAPER],
     )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Every cell, with the standard deviation (sd) of accuracy between samples:
 
 # %% tags=["hide-output"]

@@ -41,7 +41,7 @@ from leeway import (
 )
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, say, show, table, text
+from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
 from leeway.methods import NETWORK, PAPER, TREES
 
@@ -64,7 +64,7 @@ def draw(parents, ax, title):
     ax.set_title(title)
 
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Tables with more axes
 #
 # In a network classifier, each of the $n$ features $X_j$ depends on the class $C$ and on a few other features, its
@@ -95,11 +95,11 @@ stages = {"true": agree, "recorded": recorded, "recovered": recovered}
 cells = pd.Index(["no, no", "no, yes", "yes, no", "yes, yes"], name="A, B")
 table(pd.DataFrame({name: shares.ravel() for name, shares in stages.items()}, cells), digits=2)
 alone, pair = np.linalg.det(flip), np.linalg.det(recorded) / np.linalg.det(agree)
-explain(f"""There is a price. Noise at $t = 0.2$ leaves {alone:.0%} of a difference in one feature, but
+say(f"""There is a price. Noise at $t = 0.2$ leaves {alone:.0%} of a difference in one feature, but
 takes that toll twice from a pair, which keeps {pair:.0%} of its dependence. **Edges fade faster
 than naive Bayes does,** and each further parent makes it worse.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The inverse can go negative, as it can in the paper. So it only starts the estimate. EM then climbs
 # the likelihood of the recorded counts, with a prior that pulls each table towards the one with a
 # parent fewer.
@@ -148,7 +148,6 @@ for ax, name in zip(axes[1:], learners):
 show(
     figure,
     "planted",
-    finding="",
     caption=f"The planted network, and the two learned from {len(labels):,} noisy rows. The class, "
     "a parent of every feature, is not drawn. An arrow's direction cannot be learned here, since "
     "other directions describe the same distribution: compare the links.",
@@ -165,10 +164,9 @@ checks.finding(
     "neighbours, so they seem to depend on each other directly.",
     holds=edges(graphs["noise declared", 250]) < edges(graphs["noise declared", 64_000]) == truth
     and edges(graphs["noise ignored", 64_000]) > truth,
-    applies=seed == 0,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where a graph is not enough
 #
 # Tables that describe each class well need not tell the classes apart well, above all once weak
@@ -252,10 +250,9 @@ checks.finding(
         parity["accuracy of the graph alone"] < 0.6,
         toss["its mean confidence"] < 0.56,
     ],
-    applies=seed == 0,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Classifying a noisy row
 #
 # Eq. {eq}`paper-16` sums over the true value of each feature separately. In a network the sums are
@@ -282,7 +279,7 @@ checks.identity(
     "with noisy cells and a missing one, the two sums agree", np.exp(summed), enumerated
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## On real data
 #
 # Here is what the network finds in all the rows, first clean and then spoiled.
@@ -297,13 +294,12 @@ for ax, (t, parents) in zip(axes, found.items()):
 show(
     figure,
     "graph",
-    finding="",
     caption=f"The graphs learned from {text(Path(data).name)}. Edges between features: {len(edges(found[0]))} "
     f"from clean rows, and {len(edges(found[0.2]))} at $t = 0.2$. The class is not drawn.",
     alt="Two graphs with the features in a ring, one learned from clean rows and one from noisy.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Now the experiment of [Figure 3](fig3_uniform_noise.ipynb): train under Model U, here on two fifths
 # of the rows, and test on the clean remainder. The rival to beat is what a practitioner would try first, gradient-boosted trees that take the
 # records at face value. We give them early stopping and a little regularization, to keep
@@ -403,10 +399,10 @@ for name, (cells, names) in others.items():
 
 trials = sweeps.rounded(pd.DataFrame(trials).T.rename_axis(["data", "noise in"]))
 table(trials)
-explain("""The first three columns are shares of clean test rows wrong, from one sample each. The last is
+say("""The first three columns are shares of clean test rows wrong, from one sample each. The last is
 the network's mean confidence, less its accuracy.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Verdict
 
 # %% tags=["hide-input"]
@@ -427,7 +423,7 @@ if standard:
     )
 else:
     wins = ", ".join(f"{t:g}" for t in lead.index[lead < -1e-9])
-    explain(
+    say(
         f"In this run's sweep the trees beat the network at {f'$t = {wins}$' if wins else 'no level'}."
     )
 
@@ -437,10 +433,9 @@ checks.finding(
     f"Averaged over the three kinds of noise, the network makes {ratios['chess']:.2f} of the trees' "
     f"errors on chess, and {ratios['digits']:.2f} on the digits.",
     holds=[trials.notna().all(axis=None), *(ratios < 1)],
-    applies=seed == 0,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where it loses
 
 # %% tags=["hide-input"]
@@ -451,7 +446,8 @@ cases = "".join(
 )
 gaps = trials["overconfidence"].abs()
 name, kind = gaps.idxmax()
-say(f"""- **To the trees.** They need no noise matrix, and they see a measurement whole, where the
+if standard:
+    say(f"""- **To the trees.** They need no noise matrix, and they see a measurement whole, where the
   network sees ten bins. They win {len(lost)} of the {len(trials)} trials above.
 {cases}- **In calibration.** The weights are chosen on rows as noisy as the training rows, and clean rows
   may deserve more confidence, or less. The widest gap above between confidence and accuracy is
@@ -459,7 +455,7 @@ say(f"""- **To the trees.** They need no noise matrix, and they see a measuremen
 - **Where noise erases a feature.** No model can recover it, so the network
   [dips where naive Bayes does](fig3_uniform_noise.ipynb).""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # See how much noise the network needs on the chess data to catch up with the trees:

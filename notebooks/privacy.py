@@ -31,7 +31,7 @@ from leeway.methods import TRADITIONAL
 X, y = load_data(data, target)
 standard = at_book_settings("privacy", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Privacy is a property of the matrix
 #
 # Suppose that someone reports "yes". If that report is three times as likely from a true yes as from
@@ -117,7 +117,7 @@ if standard:
     say("""This noise never inverts a pattern, so the traditional classifier can
 still rank the classes well. But the probabilities stay flat: its log loss is far behind.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ```{warning}
 # The budget here protects the features only; the class is recorded as it is. To protect that too,
 # give it part of the budget and declare it as `label_noise`.

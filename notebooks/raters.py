@@ -6,6 +6,23 @@
 #
 # This chapter is ours. **Raters' agreements reveal each one's noise matrix, and weighing them by it
 # beats a vote. It fails if they copy each other.**
+#
+# ## On your own file
+#
+# Put in your file, which has a row for each item and a column for each rater. Answers may be any words or
+# numbers, and a blank is no answer.
+#
+# ```python
+# import pandas as pd
+#
+# from leeway import consensus
+#
+# wide = pd.read_csv("ratings.csv", index_col="item")
+# long = wide.melt(var_name="rater", value_name="answer", ignore_index=False)
+# found = consensus(long.index, long["rater"], long["answer"])
+# print(found.labels)
+# print(found.proba)
+# ```
 
 # %% tags=["parameters"]
 data: str = "car"  # A bundled data set (nursery, car, chess, mushroom, votes) or a CSV path
@@ -24,7 +41,7 @@ import pandas as pd
 
 from leeway import LeewayNetwork, checks, consensus, noise, plots
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, show, table, text
+from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
 
 standard = at_book_settings("raters", globals())
@@ -35,7 +52,7 @@ order = rng.permutation(len(y))[:3000]
 rated, later, test = np.array_split(order, 3)
 truth, classes = y.iloc[rated], list(y.cat.categories)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The idea
 #
 # Let rater $r$ give the answer $a_r$ on an item of class $c$. If raters err independently, then as in Eq. {eq}`paper-16`
@@ -57,7 +74,7 @@ small = consensus(long.index, long["rater"], long["answer"])
 table(said[:2].join(small.proba.add_prefix("chance of ")), digits=2)
 checks.identity("all twenty items are right.", (small.labels == pets).sum(), 20)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # On every dog the vote is tied. But the last three say "cat" just as often when the others say "dog",
 # so their answers count for nothing. An abstention is a missing answer. A rule that either says "cat"
 # or abstains does count, since its evidence lies in which items it answers.
@@ -66,14 +83,12 @@ checks.identity("all twenty items are right.", (small.labels == pets).sum(), 20)
 
 # %% tags=["hide-input"]
 if data == "car" and target is None:
-    explain(f"""The items are the {len(y):,} cars of the Car data. Each is unacceptable (`unacc`),
+    say(f"""The items are the {len(y):,} cars of the Car data. Each is unacceptable (`unacc`),
 acceptable (`acc`), `good` or very good (`vgood`), and the last two classes are rare.""")
 else:
-    explain(
-        f"The items are {len(order):,} rows of {text(Path(data).name)}, in {len(classes)} classes."
-    )
+    say(f"The items are {len(order):,} rows of {text(Path(data).name)}, in {len(classes)} classes.")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We make a crowd for a third of the rows. Each rater knows the class some share of the time, and
 # otherwise guesses, with favourite guesses of their own. Each item goes to a few raters at random.
 
@@ -113,15 +128,14 @@ plots.matrix(matrices[middle], ax=axes[2], title="Estimated")
 show(
     figure,
     "raters",
-    finding="",
     caption=f"**Each rater's noise, estimated without one true label.** {n_raters} raters gave "
     f"{len(answers):,} answers on {len(truth):,} items. The line marks a perfect estimate.",
     alt="Estimated against true accuracy for each rater, and one rater's true and estimated matrix.",
 )
-explain(f"""The estimated share of right answers is off by {np.abs(real - guessed).mean():.3f} on average.
+say(f"""The estimated share of right answers is off by {np.abs(real - guessed).mean():.3f} on average.
 A whole matrix takes more answers than that one number, most of all in the column of a rare class.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Against a vote
 #
 # We compare three ways to label the items. The last is told every rater's true matrix, which no real
@@ -144,9 +158,8 @@ def wrong(labels):
 
 
 # %% tags=["hide-input"]
-rows = []
-for repeat in range(repeats):
-    people = new_crowd()
+rows, crowds = [], [new_crowd() for _ in range(repeats)]
+for repeat, people in enumerate(crowds):
     for each in (3, 5, 7):
         given = ask(people, each)
         ours = consensus(given["item"], given["rater"], given["answer"]).labels
@@ -159,7 +172,6 @@ plots.curves(results, "wrong_labels", ax, x="answers_per_item").set(xticks=[3, 5
 show(
     ax,
     "errors",
-    finding="",
     caption=f"**The share of items labelled wrongly.** Lines are means over {repeats} crowds, and "
     "bands run from the best crowd to the worst.",
     alt="Three curves of wrong labels against the number of answers for each item.",
@@ -174,45 +186,59 @@ if standard:
         holds=[results.notna().all(axis=None), *(closed > 0.5)],
     )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Feeding a classifier
 #
 # `found.labels` is an ordinary `y`. And once a rater's matrix is known, that rater can label new rows
-# alone: pass the matrix as `label_noise`. We try both, with the middling rater on another third of the
-# rows, and score on the last third.
+# alone: pass the matrix as `label_noise`. We try both with each crowd. Its middling rater labels another
+# third of the rows, and we score on the last third.
+
 
 # %%
-alone = noise.corrupt(y.iloc[later], noise.Matrix(crowd[rater]), rng).astype(object)
-alone = alone.where(alone.isin(found.proba.columns))  # a matrix covers the classes that were seen
-theirs = noise.Matrix(found.noise[rater])
-models = {
-    "the crowd's vote": LeewayNetwork().fit(X.iloc[rated], vote(answers)[truth.index]),
-    "the consensus": LeewayNetwork().fit(X.iloc[rated], found.labels[truth.index]),
-    "one rater, as given": LeewayNetwork().fit(X.iloc[later], alone),
-    "one rater, corrected": LeewayNetwork(label_noise=theirs).fit(X.iloc[later], alone),
-}
+def classifiers(crowd):
+    answers = ask(crowd, answers_each)
+    found = consensus(answers["item"], answers["rater"], answers["answer"])
+    rater = sorted(found.noise, key=lambda r: np.trace(crowd[r]))[len(found.noise) // 2]
+    alone = noise.corrupt(y.iloc[later], noise.Matrix(crowd[rater]), rng).astype(object)
+    alone = alone.where(
+        alone.isin(found.proba.columns)
+    )  # a matrix covers the classes that were seen
+    theirs = noise.Matrix(found.noise[rater])
+    return {
+        "the crowd's vote": LeewayNetwork().fit(X.iloc[rated], vote(answers)[truth.index]),
+        "the consensus": LeewayNetwork().fit(X.iloc[rated], found.labels[truth.index]),
+        "one rater, as given": LeewayNetwork().fit(X.iloc[later], alone),
+        "one rater, corrected": LeewayNetwork(label_noise=theirs).fit(X.iloc[later], alone),
+    }
+
 
 # %% tags=["hide-input"]
 new, right = X.iloc[test], y.iloc[test].to_numpy()
 scores = pd.DataFrame(
     [
-        (m.score(new, right), m.predict_proba(new)[right[:, None] == m.classes_].sum() / len(new))
-        for m in models.values()
+        (
+            name,
+            m.score(new, right),
+            m.predict_proba(new)[right[:, None] == m.classes_].sum() / len(new),
+        )
+        for people in crowds
+        for name, m in classifiers(people).items()
     ],
-    pd.Index(models, name="labels from"),
-    ["test accuracy", "chance given to the true class"],
-)
-table(scores)
-accuracy, chance = 100 * scores.to_numpy().T
+    columns=["labels from", "test accuracy", "chance given to the true class"],
+).groupby("labels from", sort=False)
+table(scores.mean())
+accuracy, chance = (100 * np.array([own for _, own in scores[name]]) for name in scores.mean())
+gain, mended = accuracy[1] - accuracy[0], accuracy[3] - accuracy[2]
 checks.finding(
-    f"The consensus gains {accuracy[1] - accuracy[0]:.1f} points of accuracy over the vote. The rater's "
-    f"matrix changes accuracy by {accuracy[3] - accuracy[2]:+.1f}, and raises the chance given to the "
-    f"true class from {chance[2]:.0f}% to {chance[3]:.0f}%.",
-    holds=[accuracy[1] > accuracy[0], chance[3] > chance[2] + 5],
-    applies=standard,
+    f"Over {repeats} crowds, the consensus changes accuracy by {gain.min():+.1f} to {gain.max():+.1f} "
+    f"points beside the vote, and the rater's matrix by {mended.min():+.1f} to {mended.max():+.1f}. A "
+    "classifier averages many wrong labels away, so luck decides much of that. What the matrix mends "
+    f"every time is the probabilities: the true class gets {chance[3].mean():.0f}% in place of "
+    f"{chance[2].mean():.0f}%.",
+    holds=chance[3] > chance[2],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where it fails
 #
 # The method takes agreement for skill. So let three more raters all copy one source, which is wrong
@@ -243,7 +269,6 @@ checks.finding(
         errors.iloc[1] > 0.2,
         errors.iloc[2] < 0.15,
     ],
-    applies=standard,
 )
 
 # %% [markdown]

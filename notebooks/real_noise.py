@@ -21,14 +21,14 @@ import pandas as pd
 from scipy import stats
 
 from leeway import LeewayClassifier, checks, noise, plots
-from leeway.companion.page import explain, save_results, say, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nhanes
 from leeway.methods import BAYES, TRADITIONAL
 
 standard = at_book_settings("real_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The noise
 #
 # We put each adult into one of four bands of body mass index (BMI) twice: by what they reported,
@@ -52,10 +52,10 @@ show(
     "adults in NHANES 2017-2018. Each column sums to one.",
     alt="A four by four matrix with a strong diagonal, and more weight just above it than below.",
 )
-explain(f"""The reported band is wrong for {wrong.mean():.0%} of them. It looks nothing like Model U: errors
+say(f"""The reported band is wrong for {wrong.mean():.0%} of them. It looks nothing like Model U: errors
 go almost only to a neighbouring band, and {lighter.sum() / wrong.sum():.0%} of them go to a lighter one.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## An audit
 #
 # Now pretend that measuring is expensive. We measure a random few, estimate the matrix from their
@@ -94,13 +94,12 @@ plots.shared_legend(axes)
 show(
     figure,
     "recovered",
-    finding="",
     caption=f"One audit of {audit_size:,} people, applied to the others. Bars are 95% intervals, "
     "which include the audit's own error.",
     alt="Reported, recovered and measured shares of the four BMI bands, in each of two groups.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # One audit can be lucky, so we repeat it. The error of a table is its *total variation distance* from
 # the measured one: the share of people who would have to change band to make the two agree. There
 # is an obvious rival, too: forget the reports, and use the table of the measured people alone.
@@ -122,7 +121,7 @@ table(errors.rename_axis(index=f"error, by {group}", columns=None))
 
 before, after, alone = errors.loc["mean"]
 each = results.pivot_table("table_error", "repeat", "method")
-explain(
+say(
     f"Correction beats the raw reports in {(each['recovered'] < each['as reported']).sum()} of {repeats} audits."
 )
 checks.finding(
@@ -130,10 +129,9 @@ checks.finding(
     f"alone is not far behind, at {alone:.3f}. So correction matters most where an audit holds few of "
     "a group, or did not record the group at all.",
     holds=[results.notna().all(axis=None), after < 0.6 * before, 0 < alone - after < 0.01],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where the assumption fails
 #
 # Eq. {eq}`paper-2` assumes that, given the true value, the report does not depend on the class: one
@@ -157,7 +155,7 @@ table(shares, digits=2)
 
 # %% tags=["hide-input"]
 obese = shares["obese"]
-if group == "diabetes":
+if standard:
     say(f"""One matrix does not quite serve everybody. Of the obese, {obese["diabetes", "no"]:.0%} of those without
 diabetes report a lighter band, but {obese["diabetes", "yes"]:.0%} of those with it. A matrix estimated from all
 together therefore corrects the second group too much. No larger audit will cure that, and the intervals
@@ -169,10 +167,9 @@ checks.finding(
     f"The noise depends on the class ($p = {chances['diabetes']:.1g}$), so the paper's assumption is "
     "false here. The correction is useful all the same.",
     holds=[chances["diabetes"] < 0.05, obese["diabetes", "no"] > obese["diabetes", "yes"]],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # If the shares are all you want, and the measured people are among your own rows, you can do without the
 # assumption: `survey.prevalence(reported, by=group, true=measured)` gives each group its own error
 # rates, as in [the diagnostic study](diagnostic_study.ipynb).

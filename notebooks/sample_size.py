@@ -32,7 +32,7 @@ X, y = load_data(data, target)
 generator = np.random.default_rng(seed)
 standard = at_book_settings("sample_size", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The variance, for any matrix
 #
 # Take one class with $n$ rows and true table $p$, recorded through the noise matrix $M$. A hat marks
@@ -58,7 +58,7 @@ def simulate(model, rows, draws=40_000):
 ratios = simulate(uneven, 500).var(axis=0) / planning.variance(uneven, truth, 500)
 checks.identity("the simulated variances are within 4% of the formula.", ratios, 1, atol=0.04)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The law for Model U
 #
 # Under Model U at level $t$, for a feature with $K$ values, Eq. {eq}`paper-9` only shifts $\hat q_i$ and divides it by the
@@ -75,7 +75,7 @@ factors = [planning.variance(t, even)[0] / planning.variance(0, even)[0] for t i
 table(pd.DataFrame([factors], pd.Index(["times the rows, K = 4"], name="t"), map(str, levels)), 1)
 checks.identity("the general formula gives this law.", factors, 1 / (1 - levels * 4 / 3) ** 2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Planning
 #
 # To be within $\delta$ of the truth with a given confidence, $z$ standard errors must fit inside
@@ -112,7 +112,7 @@ table(plan.map("{:,}".format).rename_axis(f"rows needed for ±{precision:g}"))
 gap = (plan["for this table"] / plan["simulated"] - 1).abs().max()
 checks.identity(f"formula and simulation differ by at most {gap:.0%}.", gap, 0, atol=0.15)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Without a guess at the table, the function plans for the worst one. It relies on the normal
 # approximation, so it is rough when the answer is under a few dozen rows in the class. And where the
 # matrix is singular, it says that no number of rows will do:
@@ -120,7 +120,7 @@ checks.identity(f"formula and simulation differ by at most {gap:.0%}.", gap, 0, 
 # %%
 planning.rows_needed(0.75, values=4)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Learning curves, and the dip
 #
 # Now the whole classifier, by the paper's method, trained on more and more rows. If the law is right,
@@ -175,7 +175,7 @@ if standard:
     say("""The curve for $t = 0.9$ lags the others, because there the columns with more values are much
 nearer their own singular levels than this one is.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # Where all columns have the same number of values, the curves should fall together more tightly:

@@ -21,14 +21,14 @@ from sklearn.model_selection import train_test_split
 
 from leeway import LeewayClassifier, checks, noise
 from leeway.companion import sweeps
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.joint import Joint
 
-standard = at_book_settings("sec1_introduction", globals())
+at_book_settings("sec1_introduction", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A question nobody wants to answer
 #
 # Ask a hall of students whether they have ever cheated in an exam, and few will own up. So give
@@ -49,7 +49,7 @@ lie, said_yes = 0.25, 0.4
 cheated = (said_yes - lie) / (1 - 2 * lie)
 
 # %%
-explain(f"""The answer is {cheated:.0%}. Taking the survey at its word would have given
+say(f"""The answer is {cheated:.0%}. Taking the survey at its word would have given
 {said_yes:.0%}, and asking more students would not have helped: they would only have made the wrong
 figure more precise.
 
@@ -62,7 +62,7 @@ hall = hall.record("cheated", [[1 - lie, lie], [lie, 1 - lie]])
 belief = hall.p("cheated", given="cheated'")
 table(pd.DataFrame(belief.to_numpy(), ["said no", "said yes"], ["truly no", "truly yes"]))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Each row is one recorded answer, and in both rows the likelier truth is the answer itself. So the
 # best possible cleaner, going student by student, would change nothing at all.
 
@@ -76,7 +76,7 @@ checks.claim(
     holds=(belief.idxmax(axis=1) == belief.index).all(),
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We know next to nothing about any one student, and yet we know the total. That is enough. A
 # classifier predicts one column of a data set, the *class* or *label*, from the others, the
 # *features*. Naive Bayes does so from nothing but totals: for each feature, a table of the share of
@@ -92,7 +92,7 @@ survey.fit([["no"], ["yes"]], ["students"] * 2, sample_weight=[1 - said_yes, sai
 recovered = survey.conditional(0).loc["students", "yes"]
 checks.identity("the library finds the share that we found by hand", recovered, cheated)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The same idea on a whole data set
 #
 # The paper works with [Nursery](sec4_1_data.ipynb), in which applications to nursery schools are
@@ -127,14 +127,13 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 show(
     fig,
     "tables",
-    finding="",
     caption="One table of the classifier: the state of the child's present nursery (`has_nurs`) "
     f"in two classes, from one noisy copy at noise level {noise_level:g}. The recovered shares "
     "are computed from the recorded ones and the odds of each mistake, without any clean row.",
     alt="Two bar charts, each comparing the true, recorded and recovered shares of five values.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Does a better table make a better classifier? Let us compare it with what one might try first:
 # ignoring the noise, or throwing out bad rows. We try two ways of throwing out. A *filter* drops the
 # rows that a first classifier gets wrong. An *oracle*, which no real user has, knows exactly which
@@ -182,7 +181,6 @@ ax.set(xlabel="Accuracy on clean test rows", ylim=(3.5, -0.5), xlim=(None, 1))
 show(
     fig,
     "remedies",
-    finding="",
     caption=f"Four ways to learn from Nursery at noise level {noise_level:g}. Each dot is one of "
     f"{repeats} noisy copies, with its own odds of each mistake; the bar is their mean.",
     alt="A dot plot of test accuracy for ignoring the noise, filtering, the oracle and LEEWAY.",
@@ -199,10 +197,9 @@ checks.finding(
         mean.idxmax() == "LEEWAY",
         ceiling - mean["LEEWAY"] < 0.05,
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The oracle's trouble is that a row is intact only if all of its cells are, and the chance of that
 # shrinks with every column.
 
@@ -220,10 +217,9 @@ checks.claim(
         < (seen == X_train).mean(axis=None),
         "too little is left": mean["Ask the oracle"] < mean["LEEWAY"] - sweeps.DRAW,
     },
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where the paper stands
 #
 # The paper sorts earlier work by what it does about noise. The names below are those it cites.

@@ -20,15 +20,15 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from leeway import LeewayClassifier, checks
-from leeway.companion.page import explain, show, table
+from leeway.companion.page import say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.joint import clinic
 
 rng = np.random.default_rng(seed)
-standard = at_book_settings("sec2_problem", globals())
+at_book_settings("sec2_problem", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A clinic small enough to hold in your head
 #
 # We will return to this invented clinic in most chapters. The illness is the *class*, $C$, and the
@@ -40,7 +40,7 @@ world = clinic()
 prior = world.p("illness")
 table(prior, digits=1)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The other two are the *conditional tables*, $P(X_i \mid C)$. Each row is one illness and sums to
 # one.
 
@@ -51,7 +51,7 @@ table(
     digits=1,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The naive assumption
 #
 # To judge our patient we need the chance of both symptoms *together* under each illness, and the
@@ -72,7 +72,7 @@ steps = {"prior": prior, "× high fever": fever["high"], "× cough": cough["yes"
 table(pd.DataFrame(steps).assign(posterior=score / score.sum()))
 
 # %%
-explain(f"""The best guess is {score.idxmax()}, at {score.max() / score.sum():.0%}. It is the rarest
+say(f"""The best guess is {score.idxmax()}, at {score.max() / score.sum():.0%}. It is the rarest
 illness, but the fever speaks for it loudly enough.
 
 Let us see Eq. 1 at work in an archive of {patients:,} patients. Each gets an illness, and then each
@@ -85,7 +85,7 @@ for name, chances in {"fever": fever, "cough": cough}.items():
     archive[name] = pd.Categorical.from_codes(rolls, chances.columns)
 table(archive.head(4))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Training is only counting: the share of flu patients with a high fever, and so on. In practice one
 # adds a little to every count, so that nothing is ruled out just because it was never seen. That is
 # *smoothing*, and `alpha=0` turns it off. We let the library count one symptom at a time, and
@@ -103,7 +103,7 @@ sizes = pairs.sum(axis=(1, 2), keepdims=True)
 how = "products of the library's tables match the counted pairs in a simulation, to sampling error"
 checks.equation(1, how, products, pairs / sizes, atol=1.2 / np.sqrt(sizes.min()))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## One feature at a time
 #
 # Counting each feature apart feels natural, but is it the best we can do? We can ask a general
@@ -133,7 +133,7 @@ checks.claim(
     holds=np.allclose(together, apart, rtol=0, atol=5e-4),
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The reason is that the logarithm turns the product in Eq. {eq}`paper-1` into a sum with one term
 # for each feature, and each term can be made largest on its own. From here on the paper can
 # therefore speak of a single feature $X$.
@@ -166,7 +166,6 @@ axes[0].set_ylabel("Share counted together")
 show(
     fig,
     "independence",
-    finding="",
     caption="Where Eq. 1 holds, the dots lie on the line. Each dot is one pair of values of two "
     "features, within one class. Nursery's class `recommend`, which has almost no rows, is left out.",
     alt="Two scatter plots. The clinic's dots lie on the diagonal; Nursery's scatter around it.",
@@ -181,7 +180,7 @@ checks.finding(
     holds=gap > 0.03 and fit > 0.85,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The problem, stated
 #
 # There is a clean data set $\mathcal D$ that we never see. What we get is $\mathcal D'$, the same
@@ -196,8 +195,8 @@ checks.finding(
 # | Symbol | Meaning | In the clinic |
 # |---|---|---|
 # | $X$, $C$ | a true feature, the true class | `fever`, `illness` |
-# | $n$ | the number of features, $X_1, \dots, X_n$ | 2 |
 # | $X'$, $C'$ | the same, as recorded | `fever'`, `illness'` |
+# | $n$ | the number of features, $X_1, \dots, X_n$ | 2 |
 # | $\mathcal X$, of size $K$ | the feature's values $x_1, \dots, x_K$ | none, mild, high |
 # | $\mathcal S$, of size $S$ | the classes $c_1, \dots, c_S$ | allergy, cold, flu |
 # | $t$ | the noise level: the chance that a cell is recorded wrongly | |

@@ -22,7 +22,7 @@ import sympy as sp
 from scipy.optimize import minimize
 
 from leeway import LeewayClassifier, checks, diagrams, noise
-from leeway.companion.page import explain, show, table
+from leeway.companion.page import say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.joint import clinic
@@ -30,9 +30,9 @@ from leeway.solvers import paper
 
 rng = np.random.default_rng(seed)
 fevers = ["none", "mild", "high"]
-standard = at_book_settings("sec3_1_feature_noise", globals())
+at_book_settings("sec3_1_feature_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## From the truth to the record
 #
 # Here is a thermometer that tends to read low. Each *column* is a true fever, and gives the chance
@@ -46,11 +46,11 @@ table(pd.DataFrame(thermometer, [f"reads {f}" for f in fevers], [f"truly {f}" fo
 truth = clinic().p("fever", given="illness")
 flu = truth.loc["flu"].to_numpy()
 terms = " + ".join(rf"{m:g} \times {p:g}" for m, p in zip(thermometer[0], flu))
-explain(f"""How often does a flu patient read "none"? Of flu patients, {flu[0]:.0%} truly have no fever,
+say(f"""How often does a flu patient read "none"? Of flu patients, {flu[0]:.0%} truly have no fever,
 {flu[1]:.0%} a mild one and {flu[2]:.0%} a high one. Any of them may get that reading, so we add up
 the three routes: ${terms} = {thermometer[0] @ flu:.2f}$.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # In general, $C$ is the class, $X$ the true value and $X'$ the recorded one, and both run over the
 # $K$ values $x_1, \dots, x_K$. We sum over the true value, split each term by the product rule, and then drop $C$ from
 # the first factor, because the thermometer responds to the fever and knows nothing of the illness
@@ -79,7 +79,7 @@ by_formula = noise.Matrix(thermometer).channel(3)(truth.to_numpy())
 how = "the library's sum matches a full joint distribution, for an asymmetric matrix"
 checks.equation((2, 3), how, by_formula, recorded)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## And back again
 #
 # Fix one class, and let $\theta_i = P(X = x_i \mid C)$ be the true shares and
@@ -123,7 +123,7 @@ how = "solving the system returns the true table behind an enumerated joint dist
 checks.equation((4, 5), how, recovered, truth)
 
 # %%
-explain(f"""The records put a high fever at {recorded.loc["flu", "high"]:.0%} of flu patients. The
+say(f"""The records put a high fever at {recorded.loc["flu", "high"]:.0%} of flu patients. The
 solution restores the true {recovered.loc["flu", "high"]:.0%}. Nothing here was special to this
 thermometer, as {cases:,} random ones confirm.""")
 
@@ -140,7 +140,7 @@ checks.claim(
     holds=np.max(errors) < 1e-6,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Uniform noise, solved by hand
 #
 # The simplest noise keeps a value with probability $1 - t$, where $t$ is the *noise level*, and otherwise picks one of the other
@@ -159,7 +159,7 @@ simulated = np.bincount(3 * seen + true).reshape(3, 3) / 100_000
 how = "the library's matrix matches a simulation of keeping or replacing each value"
 checks.equation(6, how, noise.Uniform(0.4).matrix(3), simulated, atol=0.01)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Write $b = t / (K - 1)$ for the chance of one particular mistake. The system becomes
 #
 # $$
@@ -221,7 +221,7 @@ eq9 = (q - b * ones) / (1 - K * b)
 how = "it equals SymPy's own solution of Eq. 7"
 checks.equation(9, how, (M.inv(method="DM") @ q - eq9).applyfunc(sp.factor), 0)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Try it with numbers. With three values and $t = 0.4$, suppose that the recorded shares are 0.48,
 # 0.28 and 0.24.
 
@@ -238,7 +238,7 @@ how = "the library agrees with an example worked by hand"
 checks.equation(9, how, solve_uniform(example, level), by_hand)
 
 # %%
-explain(f"""Noise alone gives every value a share of $b = {level / 2:g}$, so take that away. What is left
+say(f"""Noise alone gives every value a share of $b = {level / 2:g}$, so take that away. What is left
 has been shrunk by the factor $1 - t - b = {1 - 1.5 * level:.1f}$, so stretch it back. The true
 shares are {by_hand[0]:.1f}, {by_hand[1]:.1f} and {by_hand[2]:.1f}. They sum to one, and that
 is no accident: taking away $K$ shares of $b$ leaves $1 - Kb$, the very number that we divide by.""")
@@ -251,7 +251,7 @@ checks.claim(
     holds=sp.cancel(sum(eq9)) == 1,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A picture of what noise does
 #
 # A distribution over three values is a point in a triangle, called the *simplex*. A corner is
@@ -279,7 +279,6 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 show(
     fig,
     "simplex",
-    finding="",
     caption="Noise shrinks the triangle of all distributions to the shaded one. Hollow marks are "
     "the three illnesses' true fever shares, and filled marks the recorded ones. Eq. 9 stretches "
     "the shaded triangle back to full size.",
@@ -287,7 +286,7 @@ show(
     "two thirds, and reappears upside down at noise level one.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # At $t = 1 - 1/K$ the triangle collapses to a point. All illnesses then leave the same records, and
 # nothing can tell them apart. A matrix that cannot be undone is called *singular*, so we call this
 # the **singular level**. Beyond it the triangle grows again, upside down. A thermometer that is
@@ -328,7 +327,7 @@ checks.claim(
     },
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The singular level is more than a curiosity, because the paper's own experiments run into it.
 
 # %% tags=["hide-input"]
@@ -351,7 +350,7 @@ checks.erratum(
     confirmed=len(stuck) == 3 and report.loc["finance", "status"] == "unidentifiable",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When is the solution a distribution?
 #
 # Eq. {eq}`paper-9` will stretch any point, but only those in the shaded triangle land inside the
@@ -396,7 +395,7 @@ trials = [(shares, level) for shares in problems for level in rng.random(3)]
 how = "the conditions agree with a general solver on random shares and levels"
 checks.equation(10, how, [eq10(*x) for x in trials], [feasible(*x) for x in trials])
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Each condition must hold for every value, so only the smallest or the largest share matters.
 # Solved for $t$, conditions (a) and (d), which keep the solution from going below zero, are
 #
@@ -423,7 +422,7 @@ crossings = [sp.solve(eq9[0] - edge, t, simplify=False)[0] for edge in (0, 1)]
 how = "SymPy finds the levels at which Eq. 9 reaches 0 and 1"
 checks.equation((11, 12, 13, 14), how, crossings, [(K - 1) * q[0], 1 - q[0]])
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # A bound is only as good as its edge, so we step just inside each one, where its condition must
 # hold, and just outside, where it must fail.
 
@@ -442,7 +441,7 @@ sides = [
 how = "a general solver's answer meets the condition just inside each bound, and not just outside"
 checks.equation(tuple(bounds), how, sides, [[True, False]] * len(sides))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Put together, they leave a range of low noise levels and, sometimes, a range of high ones:
 #
 # $$
@@ -466,7 +465,7 @@ checks.equation(15, how, sides, [[True, False, False, True]] * cases)
 
 # %%
 low, high = paper.feasible_levels(example)
-explain(f"""Take our example again. Its rarest reading has a share of {example.min():g}. Noise alone would
+say(f"""Take our example again. Its rarest reading has a share of {example.min():g}. Noise alone would
 give it $t / 2$, so $t$ can be at most {low:g}: any more, and we would have seen that reading more
 often than we did.""")
 
@@ -487,7 +486,6 @@ ax.legend(loc="upper left", ncols=3)
 show(
     fig,
     "feasible",
-    finding="",
     caption="The recorded shares of our example, corrected as if the noise level were $t$. The "
     f"solution is feasible up to $t = {low:.2f}$ and again from $t = {high:.2f}$ (shaded). In "
     "between, at least one share is negative.",
@@ -495,7 +493,7 @@ show(
     "return from the other side. Shading marks where all three lie between zero and one.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Notice that feasibility ends when a curve touches zero, before any reaches one. It must: shares
 # that sum to one cannot exceed one unless another is negative.
 
@@ -510,7 +508,7 @@ checks.erratum(
     and all(feasible(shares, level) for shares, pair in zip(problems, edges) for level in pair),
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When it is not: the nearest distribution
 #
 # With the right $t$ and endless data, $q$ always lies in the shaded triangle. But we count $q$ from
@@ -568,7 +566,7 @@ checks.finding(
     holds=[(error[1] <= error[0] + 1e-12).all(), repaired.min() >= 0],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # For other matrices the nearest point is no longer the answer, and the library solves the problem as
 # stated. We hold both routes against a general-purpose optimizer, on shares that mostly have no
 # feasible solution.
@@ -598,13 +596,13 @@ for mistakes in (noise.Uniform(0.4), noise.Uniform(0.9), noise.Matrix(thermomete
 how = "the library matches SciPy's general optimizer, for uniform and asymmetric noise"
 checks.equation("opt-3.1", how, got, expected, atol=1e-5)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # It is tempting to skip all this, set negative shares to zero and rescale the rest. Here is how the
 # shortcuts fare with our low-reading thermometer. The squared error is the sum that the paper
 # minimizes.
 
 # %%
-explain(f"The recorded shares are {odd[0, 0]:.2f}, {odd[0, 1]:.2f} and {odd[0, 2]:.2f}.")
+say(f"The recorded shares are {odd[0, 0]:.2f}, {odd[0, 1]:.2f} and {odd[0, 2]:.2f}.")
 
 # %% tags=["hide-input"]
 linear = np.linalg.solve(thermometer, odd[0])
@@ -624,7 +622,7 @@ checks.finding(
     and misfit.iloc[3] < misfit.iloc[1:3].min() - 1e-6,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # All three repairs share a weakness: they end on the edge of the triangle, where some share is
 # exactly zero. In a product of probabilities, one zero overrules all other evidence. The
 # experiments therefore smooth the recovered tables, and the library's default is

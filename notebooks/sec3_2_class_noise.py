@@ -23,7 +23,7 @@ from scipy.optimize import minimize
 
 from leeway import LeewayClassifier, checks, noise
 from leeway.channel import compatibility
-from leeway.companion.page import explain, show, table
+from leeway.companion.page import say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.joint import Joint, clinic
@@ -31,9 +31,9 @@ from leeway.solvers import paper
 
 rng = np.random.default_rng(seed)
 illnesses = ["allergy", "cold", "flu"]
-standard = at_book_settings("sec3_2_class_noise", globals())
+at_book_settings("sec3_2_class_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Who is in each pile?
 #
 # Here is how the doctor labels each illness. Each column is a true illness and sums to one. We call
@@ -44,7 +44,7 @@ flips = np.array([[0.8, 0.1, 0.0], [0.1, 0.7, 0.2], [0.1, 0.2, 0.8]])
 marked, truly = [f"marked {c}" for c in illnesses], [f"truly {c}" for c in illnesses]
 table(pd.DataFrame(flips, marked, truly), digits=1)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Now send a thousand patients through the door, remembering that allergies are common and flu is
 # rare.
 
@@ -56,7 +56,7 @@ pile = files.loc["marked flu"]
 table(files.assign(total=files.sum(axis=1)), digits=0)
 
 # %%
-explain(f"""The doctor recognizes {flips[2, 2]:.0%} of flu cases. And yet of the {pile.sum():.0f} files
+say(f"""The doctor recognizes {flips[2, 2]:.0%} of flu cases. And yet of the {pile.sum():.0f} files
 marked flu, only {pile.iloc[2]:.0f} are flu: {pile.iloc[2] / pile.sum():.0%}. Small shares of the
 common illnesses have swamped the rare one.
 
@@ -69,7 +69,7 @@ what = "the library's compatibility matrix is $P(C \\mid C')$ in the full joint 
 checks.identity(what, blend, world.p("illness", given="illness'"))
 table(pd.DataFrame(blend, marked, truly))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The two matrices describe the same doctor, and are easy to confuse:
 #
 # | | Flip matrix | Compatibility matrix |
@@ -92,10 +92,10 @@ table(pd.DataFrame(blend, marked, truly))
 
 # %% tags=["hide-input"]
 terms = " + ".join(rf"{w:g} \times {p:g}" for w, p in zip(blend[2].round(3), truth["high"]))
-explain(f"""For example, the share of high fevers in the flu pile is
+say(f"""For example, the share of high fevers in the flu pile is
 ${terms} = {blend[2] @ truth["high"]:.2f}$, where true flu has {truth.loc["flu", "high"]:g}.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # There is one such equation for each of the $S$ piles:
 #
 # $$
@@ -107,7 +107,7 @@ recorded = world.p("fever", given="illness'")
 how = "blending the true tables gives the piles' tables in a full joint distribution"
 checks.equation((17, 18), how, blend @ truth.to_numpy(), recorded)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # In section 3.1 we fixed a class and ran over the values. Now we fix one *value* $x$, such as a high
 # fever, and run over the classes. Let $\theta_j = P(X = x \mid C = c_j)$ and
 # $q_i = P(X = x \mid C' = c_i)$. Unlike before, neither list need sum to one. The equations stack
@@ -145,7 +145,7 @@ how = "solving the system returns the true table, with asymmetric flips and uneq
 checks.equation((19, 20), how, recovered, truth)
 table(pd.concat({"recorded": recorded, "recovered": recovered}, axis=1, names=[None, None]), 2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## A missing step
 #
 # We used the true prior to build that matrix. But the prior is one of the things that wrong labels
@@ -181,7 +181,7 @@ checks.erratum(
     ],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Uniform blends, solved by hand
 #
 # The paper's example is a pile in which a share $1 - t$ of the files is right, and the rest is split
@@ -204,7 +204,7 @@ how = "in a world built to obey it, the library gets it back from the flips and 
 checks.equation(21, how, compatibility(its_flips, backwards.p("illness").to_numpy()), even)
 table(pd.DataFrame(its_flips, marked, truly))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Those are the flips that give uniform piles at $t = 0.3$, and they are far from uniform. We will
 # come back to that. First the algebra. With $b = t / (S - 1)$, the system is
 #
@@ -260,7 +260,7 @@ eq24 = (q - b * sum(q) * ones) / (1 - S * b)
 how = "it equals SymPy's own solution of Eq. 22"
 checks.equation(24, how, (M.inv(method="DM") @ q - eq24).applyfunc(sp.factor), 0)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Now with numbers, in the world that we built backwards. The library has no special case for this
 # matrix, so its general solver makes another good witness.
 
@@ -275,7 +275,7 @@ how = "where Eq. 21 holds, the formula and the library both return the true tabl
 checks.equation(24, how, [by_eq24, general], [truth, truth])
 
 # %%
-explain(f"""The three piles show high fevers at {high.iloc[0]:.3f}, {high.iloc[1]:.3f} and
+say(f"""The three piles show high fevers at {high.iloc[0]:.3f}, {high.iloc[1]:.3f} and
 {high.iloc[2]:.3f}, so $s = {high.sum():.1f}$. For flu, Eq. 24 gives
 $({high["flu"]:.3f} - {even[0, 1]:g} \\times {high.sum():.1f}) / {even[0, 0] - even[0, 1]:.2f}
 = {by_eq24.loc["flu", "high"]:.1f}$, which is the true share.""")
@@ -321,7 +321,7 @@ checks.claim(
     },
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The trap: Eq. 21 does not describe flips
 #
 # Eq. {eq}`paper-21` looks just like Eq. {eq}`paper-6`, with the two sides of the bar exchanged. It
@@ -374,7 +374,7 @@ show(
     "coloured as wrong; the table recovered by way of the prior equals the truth.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # For uniform flips, the two matrices coincide when all classes are equally common. Otherwise Eq. {eq}`paper-21` may
 # describe something that cannot happen. If every pile holds at least a share $b$ of each class, then
 # so does the whole archive: no class can be rarer than $b$.
@@ -400,10 +400,9 @@ checks.erratum(
         worst > 0.5,
         np.abs(literal - actual).max(axis=1).idxmax() == shares_of_class.idxmin(),
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When is the solution feasible?
 #
 # Back to a world where Eq. {eq}`paper-21` holds. The argument is that of section 3.1 with $s$
@@ -454,7 +453,7 @@ trials = [(shares, level) for shares in problems for level in rng.random(3)]
 how = "the conditions agree with a general solver on random shares and levels"
 checks.equation(25, how, [eq25(*x) for x in trials], [feasible(*x) for x in trials])
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Conditions (a) and (d) keep the solution from going below zero. Solved for $t$, they are
 #
 # $$
@@ -506,7 +505,7 @@ checks.erratum(
     ],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Conditions (b) and (e), which keep the solution from going above one, then give
 #
 # $$
@@ -542,7 +541,7 @@ sides = [
 how = "a general solver's answer meets the condition just inside each bound, and not just outside"
 checks.equation(tuple(bounds), how, sides, [[True, False]] * len(sides))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # What became of (c) and (f)? They take care of themselves. An average lies between the smallest and
 # the largest of its numbers, so
 #
@@ -562,7 +561,7 @@ how = (
 )
 checks.equation(32, how, [between, edges[:, 0] <= singular, singular <= edges[:, 1]], True)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # So Eq. {eq}`paper-24` is feasible when
 #
 # $$
@@ -585,7 +584,7 @@ sides = [
 how = "a general solver's answer is feasible just inside the library's bounds, and not just outside"
 checks.equation(33, how, sides, [[True, False, False, True]] * cases)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # With only two classes we can draw this, since $q_1$ and $q_2$ make a point in a square.
 
 # %% tags=["hide-input"]
@@ -603,7 +602,6 @@ axes[0].set_ylabel("$q_2$")
 show(
     fig,
     "square",
-    finding="",
     caption="With two classes, the true shares of a value fill a square, and blending squeezes it "
     "towards the diagonal, where the piles look alike. Recorded shares are feasible in the shaded "
     f"part. Both marks leave it at $t = {paper.feasible_class_levels([0.1, 0.4])[0]:.1f}$: the "
@@ -613,7 +611,7 @@ show(
 )
 
 # %%
-explain(f"""Unlike in Eq. 15, either term can decide. The second one set the low bound in
+say(f"""Unlike in Eq. 15, either term can decide. The second one set the low bound in
 {np.mean(at[30] < at[26]):.0%} of our random problems.""")
 
 # %% tags=["hide-input"]
@@ -628,7 +626,7 @@ checks.erratum(
     ],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## When it is not
 #
 # Counted shares can fall outside the bounds, and the paper again takes the closest fit. For a feature
@@ -678,7 +676,7 @@ optima = [
 how = "the library matches SciPy's general optimizer, for uniform and asymmetric blends"
 checks.equation("opt-3.2", how, optima, [optimizer(even), optimizer(blend)], atol=1e-5)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Here is that archive unblended with our uniform matrix, at $t = 0.3$. Eq. {eq}`paper-24` gives
 # negative shares. Can we mend them one row at a time, by the projection of section 3.1?
 
@@ -699,7 +697,7 @@ checks.finding(
     ],
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # Even a few flipped labels swamp a rare class:

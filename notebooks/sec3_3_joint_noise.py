@@ -26,14 +26,14 @@ import pandas as pd
 
 from leeway import LeewayClassifier, checks, diagrams, noise, solvers
 from leeway.channel import compatibility
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.joint import clinic
 
 rng = np.random.default_rng(seed)
-standard = at_book_settings("sec3_3_joint_noise", globals())
+at_book_settings("sec3_3_joint_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Two layers of noise
 #
 # We keep the same low-reading thermometer and the same doctor. In both matrices a column is a true
@@ -51,11 +51,11 @@ misdiagnosed = noise.Matrix(pd.DataFrame(flips, illnesses, illnesses))
 truth = world.p("fever", given="illness")
 halfway = world.p("fever", given="illness'")
 recorded = world.p("fever'", given="illness'")
-explain(f"""Of true flu patients, {truth.loc["flu", "high"]:.0%} have a high fever. Wrong diagnoses
+say(f"""Of true flu patients, {truth.loc["flu", "high"]:.0%} have a high fever. Wrong diagnoses
 dilute that to {halfway.loc["flu", "high"]:.0%} in the pile marked flu, and the thermometer then
 shows only {recorded.loc["flu", "high"]:.0%}. That last figure is all that we get to see.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Peeling them off
 #
 # As before, $X$ is the fever, with values $x_i$, and $C$ the illness, with classes $c_k$. A prime marks
@@ -93,7 +93,7 @@ checks.erratum(
     misprint=True,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # **Then the classes.** Sum over the true illness. Once that is known, the label says nothing more
 # about the fever:
 #
@@ -130,7 +130,7 @@ checks.claim(
 )
 checks.identity("the library recovers the true prior too", both.class_prior_, world.p("illness"))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Does the order matter?
 #
 # Write the true table as a matrix $\Theta$, with a row for each class, and the recorded one as $Q$.
@@ -177,7 +177,7 @@ orders = {
     "Classes first": (fix_classes, fix_features),
 }
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We try both orders on endless data, and on a small archive that we picked for its wide
 # disagreement.
 
@@ -208,7 +208,6 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 show(
     fig,
     "routes",
-    finding="",
     caption="Two routes from the recorded fevers of the flu pile to an estimate for true flu (the large dot). With "
     "endless data they meet at the truth. With a small archive they run into the edge of the "
     "triangle, and end apart.",
@@ -224,9 +223,9 @@ numbered = LeewayClassifier(*layers, method="paper", alpha=0, weights="counts").
 checks.identity(
     '`method="paper"` corrects the features first', numbered.conditional(0), one, atol=1e-6
 )
-explain(f"In the small archive, the two orders disagree by up to {np.abs(one - other).max():.2f}.")
+say(f"In the small archive, the two orders disagree by up to {np.abs(one - other).max():.2f}.")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # How often does that happen, and is either order better? We draw archives of several sizes. Both
 # orders are given the true compatibility matrix, so that nothing but the order differs.
 
@@ -251,7 +250,7 @@ names = {
 names |= {order: f"error, {order.lower()}" for order in orders}
 table(summary[list(names)].rename(columns=names))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The gap and the errors are average distances per cell of the table.
 
 # %% tags=["hide-input"]
@@ -268,10 +267,9 @@ checks.finding(
         free.max() < 1e-9,
         (summary["gap"] <= summary[list(orders)].min(axis=1) / 2).all(),
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # A third way avoids the choice, by fitting both layers of noise in one likelihood. That is the
 # library's default, and the [joint-noise experiment](joint_noise_experiment.ipynb) compares it with
 # the two steps.
@@ -297,7 +295,7 @@ checks.finding(
     holds=miss > 0.1,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The paper states this assumption plainly. It is worth asking, of any data set, whether whoever
 # wrote the labels was looking at the features.
 #

@@ -19,13 +19,14 @@ import numpy as np
 import pandas as pd
 
 from leeway import checks, experiments, noise, plots
+from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, show, table, text
+from leeway.companion.page import say, show, table, text
 from leeway.companion.rerun import at_book_settings
 
-standard = at_book_settings("sec4_1_data", globals())
+at_book_settings("sec4_1_data", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The data
 #
 # The paper uses Nursery, from the UCI repository. Each row is an application to a nursery school,
@@ -41,12 +42,12 @@ classes = y.value_counts()
 table(pd.DataFrame({"rows": classes, "share": classes / len(y)}))
 
 # %%
-explain(f"""This run has {len(X):,} rows, {X.shape[1]} features and {len(classes)} classes. Always
+say(f"""This run has {len(X):,} rows, {X.shape[1]} features and {len(classes)} classes. Always
 answering {text(classes.index[0])} would be right {classes.iloc[0] / len(y):.1%} of the time: keep
 that figure in mind, as the score of a classifier that has learned nothing from the features. The
 rarest class, {text(classes.index[-1])}, has {classes.iloc[-1]:,} rows.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Two things about a feature will matter. One is how much it says about the class, measured here as
 # mutual information: the bits of uncertainty about the class that its value removes. The other is
 # its number of values $K$, which sets the [singular level](sec3_1_feature_noise.ipynb) $1 - 1/K$,
@@ -59,32 +60,32 @@ features = pd.DataFrame({"bits": bits, "values": sizes, "singular level": 1 - 1 
 table(features.sort_values("bits", ascending=False))
 
 # %% tags=["hide-input"]
-is_nursery = (data, target) == ("nursery", None)
-checks.claim(
-    "Section 4.1",
-    "Nursery has 12,960 complete rows, 5 classes and 8 nominal features, each with 3 to 5 values.",
-    f"{X.notna().all(axis=1).sum():,} complete rows, {len(classes)} classes and {X.shape[1]} features, "
-    f"with {sizes.min()} to {sizes.max()} values.",
-    holds={
+if (data, target) == ("nursery", None):
+    measured = (
+        f"{X.notna().all(axis=1).sum():,} complete rows, {len(classes)} classes and {X.shape[1]} "
+    )
+    measured += f"features, with {sizes.min()} to {sizes.max()} values."
+    holds = {
         "rows": X.notna().all(axis=1).sum() == 12_960,
         "classes": len(classes) == 5,
         "features": X.shape[1] == 8,
         "values": sizes.between(3, 5),
-    },
-    expect="partly",
-    fails=["values"],
-    applies=is_nursery,
+    }
+else:
+    measured, holds = sweeps.unjudged("the Nursery data")
+statement = (
+    "Nursery has 12,960 complete rows, 5 classes and 8 nominal features, each with 3 to 5 values."
 )
-if is_nursery:
-    checks.erratum(
-        "Section 4.1",
-        f"The paper gives every feature 3 to 5 values, but `{sizes.idxmin()}` has {sizes.min()}, so "
-        f"the first singular level is $t = {1 - 1 / sizes.min():g}$. Little harm is done: that "
-        f"feature holds only {bits[sizes.idxmin()]:.3f} bits.",
-        confirmed=sizes.min() < 3 and bits[sizes.idxmin()] < 0.01,
-    )
+checks.claim("Section 4.1", statement, measured, holds, expect="partly", fails=["values"])
+checks.erratum(
+    "Section 4.1",
+    f"The paper gives every feature 3 to 5 values, but `{sizes.idxmin()}` has {sizes.min()}, so "
+    f"the first singular level is $t = {1 - 1 / sizes.min():g}$. Little harm is done: that "
+    f"feature holds only {bits[sizes.idxmin()]:.3f} bits.",
+    confirmed=sizes.min() < 3 and bits[sizes.idxmin()] < 0.01,
+)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Two ways to spoil a cell
 #
 # Both noise models keep a cell's value with probability $1 - t$, independently of every other cell.
@@ -114,7 +115,7 @@ name = sizes.idxmax() if column is None else column
 if name not in X:
     raise ValueError(f"There is no feature {name!r}. Choose from {list(X)}.")
 values = list(X[name].cat.categories)
-explain(f"Here are both models for the feature {text(name)}.")
+say(f"Here are both models for the feature {text(name)}.")
 
 # %%
 models = {"Model U": noise.Uniform(noise_level), "Model R": noise.Random(noise_level, seed)}
@@ -135,7 +136,7 @@ show(
     "all equal, while Model R's are free to differ.",
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Does the sampler obey the equations?
 #
 # Every experiment rests on the code that spoils the data, so it should not be taken on trust. We
@@ -165,7 +166,7 @@ if K > 2 and t > 0:  # Model U would pass that check too
     uneven = not np.allclose(matrices["Model R"] / t, by_hand / t, rtol=0)
     checks.identity("Model R's chances are not all equal", uneven, True)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What the learner is left with
 #
 # Naive Bayes never looks at single rows, only at one table for each feature: how common each value
@@ -182,7 +183,6 @@ plots.heatmap(after, axes[1], title=f"Recorded at t = {noise_level:g}").label_ou
 show(
     figure,
     "tables",
-    finding="",
     caption=f"**One table, before and after the noise.** The share of each value of {text(name)} within "
     "each class, counted over all rows. In a rare class the shares are mostly luck.",
     alt="Two shaded tables of classes by values, one counted from clean rows and one from noisy rows.",
@@ -190,11 +190,11 @@ show(
 
 # %% tags=["hide-input"]
 changed = (seen != X) & X.notna()
-explain(f"""The noise changed {changed.to_numpy().mean():.1%} of the cells, which leaves
+say(f"""The noise changed {changed.to_numpy().mean():.1%} of the cells, which leaves
 {1 - changed.any(axis=1).mean():.1%} of the rows untouched. LEEWAY will not try to mend any of them.
 Its job is to get from the table on the right back to the one on the left.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The rules of the experiments
 #
 # A *sample* is one run: split the rows, spoil them, train and score.

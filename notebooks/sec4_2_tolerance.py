@@ -20,7 +20,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from leeway import LeewayClassifier, checks, noise
-from leeway.companion.page import explain, save_results, say, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.experiments import next_class
@@ -28,7 +28,7 @@ from leeway.joint import clinic
 
 standard = at_book_settings("sec4_2_tolerance", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Only the winner counts
 #
 # Bayes' rule and the naive assumption, Eq. {eq}`paper-1`, give the probability of each class $c$, for a
@@ -50,7 +50,7 @@ model = LeewayClassifier(method="paper", alpha=0).fit(*world.data(symptoms, "ill
 how = "the library's posteriors match a full joint distribution, for every possible row"
 checks.equation(38, how, model.predict_proba(patients), posterior)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The denominator is the same for all classes, so the largest numerator wins. Let us train on the
 # [clinic's](sec2_problem.ipynb) noisy records as if they were clean, and then diagnose every possible
 # patient from true symptoms.
@@ -72,10 +72,10 @@ verdicts = {
 }
 table(pd.concat(verdicts, axis=1), digits=2)
 kept = model.predict(patients) == naive.predict(patients)
-explain(f"""At noise level {noise_level:g}, the guess stays the same for {kept.sum()} of the {len(kept)}
+say(f"""At noise level {noise_level:g}, the guess stays the same for {kept.sum()} of the {len(kept)}
 kinds of patient, who make up {world.p(symptoms)[kept].sum():.0%} of the clinic.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What the noise does to the evidence
 #
 # By Eq. {eq}`paper-8`, uniform noise turns each true share $\theta$ into $\lambda\,\theta + b$. Here $b$ is
@@ -85,12 +85,12 @@ kinds of patient, who make up {world.p(symptoms)[kept].sum():.0%} of the clinic.
 
 # %% tags=["hide-input"]
 before, after = model.conditional("fever")["high"], naive.conditional("fever")["high"]
-explain(f"""A high fever is {before["flu"] / before["allergy"]:.1f} times as likely under flu as under an
+say(f"""A high fever is {before["flu"] / before["allergy"]:.1f} times as likely under flu as under an
 allergy. In the noisy table it is {after["flu"] / after["allergy"]:.1f} times as likely. Flu needs that
 evidence, because allergies are {model.class_prior_[0] / model.class_prior_[2]:.0f} times as common to
 begin with.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # So there are two ways for a guess to change. The prior is not turned down, so it can outvote
 # evidence that used to beat it. And features are not all turned down alike, so a close contest
 # between them can tip. A clear-cut case is safe from both for longer.
@@ -114,7 +114,7 @@ def next_value(t):
 
 kinds = {"Uniform": lambda t: dict.fromkeys(X, noise.Uniform(t)), "Next-value": next_value}
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Passing the tables through noise is just what `test_noise` does (Eq. {eq}`paper-16`). Set it, feed
 # the model clean rows, and you have the classifier that endless noisy records would have trained.
 #
@@ -151,7 +151,6 @@ axes[0].legend(loc="upper left", markerscale=3)
 show(
     fig,
     "leads",
-    finding="",
     caption=f"How far the winning class leads the runner-up, in log odds, for each of Nursery's "
     f"{len(X_test):,} test rows at noise level {noise_level:g}. On the dotted line nothing has "
     "changed. Below it the lead has shrunk, and only below zero has the order changed.",
@@ -202,7 +201,7 @@ show(
 shown = results[results.index.get_level_values(1).isin([0, 0.3, 0.5])]
 table(shown.rename(index="{:g}".format, level=1).rename_axis(["noise", "level"]))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # The paper gives its explanation for both of its noise models, so we judge it under
 # [Model R](sec4_1_data.ipynb) too, which we average over ten draws.
 
@@ -233,15 +232,14 @@ for name, same, moved, expect, fails in [
         holds={"tables stay close": moved < 0.1, "order changes little": same > 0.9},
         expect=expect,
         fails=fails,
-        applies=seed == 0,
     )
-say(f"""What protects the order under Model U is not close tables, but that all classes shrink alike.
+if standard:
+    say(f"""What protects the order under Model U is not close tables, but that all classes shrink alike.
 Our next-value noise, at $t = 0.5$, keeps {skewed["same guess"]:.0%} of the guesses.""")
 checks.finding(
     f"The guesses survive, but the probabilities do not. At $t = 0.5$ traditional naive Bayes is "
     f"right {half['accuracy']:.0%} of the time, and claims to be {half['confidence']:.0%} sure.",
     holds=half["accuracy"] - half["confidence"] > 0.2,
-    applies=seed == 0,
 )
 
 # %% [markdown]

@@ -18,16 +18,16 @@ import pandas as pd
 
 from leeway import checks, experiments, methods, noise, plots
 from leeway.companion import sweeps
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 from leeway.datasets import load_nursery
 from leeway.joint import clinic
 from leeway.solvers import paper
 
 rng = np.random.default_rng(seed)
-standard = at_book_settings("sec5_conclusions", globals())
+at_book_settings("sec5_conclusions", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The method in four lines
 #
 # Let $\Theta$ be a feature's true table, with a row for each class, and $Q$ the table that you count.
@@ -114,10 +114,9 @@ checks.finding(
         nearest < -sweeps.DRAW,
         (gain.iloc[1:].drop("Nearly singular noise") > sweeps.DRAW).all(),
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We chose those situations, so they cannot settle the paper's closing claim. That takes every level
 # of [Figure 3](fig3_uniform_noise.ipynb) and [Figure 4](fig4_random_noise.ipynb). The
 # [Claims](../book/claims.md) page has all the other verdicts.
@@ -133,10 +132,9 @@ checks.claim(
     "LEEWAY improves accuracy on data with corrupted features.",
     f"Against traditional naive Bayes under Model U, {u.measured} Under Model R, {r.measured}",
     holds={"under Model U": u.holds, "under Model R": r.holds},
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What it costs
 #
 # Eq. {eq}`paper-9` divides by the signal $\lambda$, the share of a difference that survives the noise,
@@ -162,7 +160,7 @@ errors = pd.DataFrame({f"{n:,} rows": [error(t, n) for t in levels] for n in siz
 errors.index = [f"t = {t}, signal {noise.Uniform(t).channel(3).signal:.1f}" for t in levels]
 table(errors)
 signal = noise.Uniform(levels[-1]).channel(3).signal
-explain(f"""Compare the first and the last row. With a signal of {signal:.1f}, it takes {sizes[3]:,} noisy
+say(f"""Compare the first and the last row. With a signal of {signal:.1f}, it takes {sizes[3]:,} noisy
 rows to reach an error of {errors.iloc[3, 3]:.3f}, where {sizes[1]:,} clean ones reach
 {errors.iloc[0, 1]:.3f}.""")
 
@@ -176,7 +174,7 @@ checks.claim(
     holds=(np.diff(errors) < 0).all(),
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Before you use it
 #
 # - **Know your noise.** The method takes the matrix on trust, and a

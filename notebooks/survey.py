@@ -51,12 +51,12 @@ import matplotlib.pyplot as plt
 from scipy import stats
 
 from leeway import checks
-from leeway.companion.page import explain, save_results, show, table
+from leeway.companion.page import save_results, say, show, table
 from leeway.companion.rerun import at_book_settings
 
-standard = at_book_settings("survey", globals())
+at_book_settings("survey", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Choose a design, and find how many to ask
 #
 # A design trades privacy against effort. `epsilon` says [how much an answer gives away](privacy.ipynb),
@@ -80,10 +80,10 @@ costs = [
     for name, each in designs.items()
 ]
 table(pd.DataFrame(costs, columns=["design", "epsilon", "people"]).set_index("design"), digits=2)
-explain(f"""Our design needs {n_people:,} people for a margin of {100 * precision:g} points. An infinite `epsilon`
+say(f"""Our design needs {n_people:,} people for a margin of {100 * precision:g} points. An infinite `epsilon`
 means that some answer is certainly true: if nothing forces a no, then a no gives its speaker away.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Simulate the fieldwork
 #
 # In our made-up university, students with a job cheat more, and older ones less. The analysis will see
@@ -97,7 +97,7 @@ chance = expit(-1.2 + 1.0 * (people["job"] == "yes") - 0.1 * (people["age"] - 24
 cheated = pd.Series(np.where(generator.random(n_people) < chance, "yes", "no"))
 people["answer"] = noise.corrupt(cheated, design, generator)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## How many?
 #
 # `prevalence` solves Eq. {eq}`paper-5` for the true shares, and gives each a 95% interval. For a
@@ -110,11 +110,11 @@ shares.round(3)
 # %% tags=["hide-input"]
 said, truth = (people["answer"] == "yes").mean(), (cheated == "yes").mean()
 by_hand = (said - forced_yes) / (1 - forced_yes - forced_no)
-explain(f"""Of the answers, {said:.1%} were yes. Take away the {forced_yes:.1%} that were forced, divide by the
+say(f"""Of the answers, {said:.1%} were yes. Take away the {forced_yes:.1%} that were forced, divide by the
 {1 - forced_yes - forced_no:.1%} that were truthful, and {by_hand:.1%} is left. In truth {truth:.1%} cheated.""")
 checks.identity("that is the estimate.", shares.loc["yes", "estimate"], np.clip(by_hand, 0, 1))
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## How much more in this group?
 #
 # `by=` gives each group its share. If groups had different designs, pass a mapping from group to design.
@@ -137,7 +137,6 @@ figure.legend(loc="outside right center")
 show(
     figure,
     "groups",
-    finding="",
     caption=f"One simulated survey of {n_people:,} students. Bars are 95% intervals.",
     alt="For students with and without a job: the shares that said yes, were estimated and cheated.",
 )
@@ -153,10 +152,10 @@ gap.round(2)
 
 # %% tags=["hide-input"]
 ratio = gap.loc["risk_ratio"]
-explain(f"""Students with a job are estimated to cheat {ratio["estimate"]:.2f} times as often. The raw answers
+say(f"""Students with a job are estimated to cheat {ratio["estimate"]:.2f} times as often. The raw answers
 say {raw["yes"] / raw["no"]:.2f}, and the truth is {real["yes"] / real["no"]:.2f}.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Which covariates matter?
 #
 # `regression` is logistic regression of the true answer. It adds up the two ways in which each recorded
@@ -174,10 +173,9 @@ checks.finding(
     "Every interval holds its true coefficient. A regression that ignores the noise misses the effect "
     f"of a job by {1 - plain.iloc[1]:.0%}.",
     holds=[*slopes["truth"].between(slopes["lower"], slopes["upper"]), plain.iloc[1] < 0.8],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # `predict` gives the chance of having cheated, here for two students of 20:
 
 # %%
@@ -209,7 +207,6 @@ wide, narrow = both["upper"] - both["lower"]
 checks.finding(
     f"The estimate is the same, but the honest interval is {wide / narrow:.1f} times as wide.",
     holds=[np.ptp(both["estimate"]) < 1e-9, wide > 1.3 * narrow],
-    applies=standard,
 )
 
 # %% [markdown]
@@ -237,10 +234,9 @@ checks.finding(
     f"{covered.max(axis=None):.0%} of the time. Next to zero they err on the safe side, since an "
     "estimate that would be negative moves up to zero and takes its interval along.",
     holds=[covered.min(axis=None, skipna=False) > 0.93, covered.iloc[0, 0] > 0.96],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # See what more privacy costs, with two coins in place of the die:

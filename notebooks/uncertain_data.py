@@ -36,9 +36,9 @@ from leeway.companion.rerun import at_book_settings
 from leeway.uncertain import UnaryEncoding, UncertainClassifier, likelihoods
 
 generator = np.random.default_rng(seed)
-standard = at_book_settings("uncertain_data", globals())
+at_book_settings("uncertain_data", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## From a value to a likelihood
 #
 # Call whatever was observed $o$. If it depends on the class $c$ only through the true value $x$, then, just as
@@ -57,7 +57,7 @@ standard = at_book_settings("uncertain_data", globals())
 colours = pd.DataFrame({"colour": ["red", "blue"]}, ["recorded red", "recorded blue"])
 table(likelihoods(colours, noise=0.3, categories=[["red", "blue", "green"]]), digits=2)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # A cell that is certain is all zeros but for a one. A table of those must give the ordinary classifier.
 
 # %%
@@ -66,7 +66,7 @@ certain = UncertainClassifier("tags").fit(likelihoods(X), y).predict_proba(likel
 ordinary = LeewayClassifier().fit(X, y).predict_proba(X)
 checks.identity("one-hot tags give the ordinary fit's probabilities.", certain, ordinary, atol=1e-5)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Tags are not likelihoods
 #
 # The uncertain databases that the paper cites hold something else: *tags*, $P(x \mid o)$, as most
@@ -105,10 +105,9 @@ checks.finding(
     f"Tags and likelihoods, each read for what it is, recover the table to within "
     f"{found['error'][1:3].max():.3f}. Every shortcut is off by {found['error'][3:].min():.2f} or more.",
     holds=[*(found["error"][1:3] < 0.03), *(found["error"][3:] > 0.1)],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # That is why `UncertainClassifier` has no default for what its cells mean.
 #
 # ## Private reports with many values
@@ -150,10 +149,9 @@ checks.finding(
         errors["2 values"].idxmin() == "randomized response",
         errors["32 values"].idxmax() == "randomized response",
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Batches at different noise levels
 #
 # Suppose that you have a little careful data and a lot of sloppy data. You could keep only the best
@@ -221,10 +219,9 @@ checks.finding(
     f"One model from all the batches scores {own:.1%}. The best single batch gives {single:.1%}, and "
     f"pooling at the average $t$ gives {pooled:.1%}.",
     holds=[results.notna().all(axis=None), own > single, own > pooled],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Try it
 #
 # Pooling is at its worst when the levels lie on both sides of the singular one, so that the batches

@@ -6,6 +6,29 @@
 # This chapter is ours. **If each class is common and the features can tell it from the rest, they can:
 # the matrix, the wrong labels and a corrected classifier all follow. If classes overlap or rows are
 # few, noise may go unproven, and the labels are left as they are. A rare class's noise may be put on the wrong class.**
+#
+# ## On your own file
+#
+# Put in your file and its column of labels. Rows with a blank label are left out.
+#
+# ```python
+# import pandas as pd
+#
+# from leeway import CorrectedClassifier
+#
+# rows = pd.read_csv("labelled.csv").dropna(subset="label")
+# model = CorrectedClassifier().fit(rows.drop(columns="label"), rows["label"])
+# print(model.summary_)
+# print(model.suspects().head(10))
+# ```
+#
+# Or get the matrix and the rows to check as [a report](your_data.ipynb), without writing code:
+#
+# ```bash
+# leeway run your_data -p data=labelled.csv -p target=label -p label_noise=estimate --out labels
+# ```
+#
+# The rest of this chapter adds noise to clean data, so that the answers can be checked.
 
 # %% tags=["parameters"]
 data: str = "nursery"  # A bundled data set (nursery, car, chess, mushroom, votes) or a CSV path
@@ -27,7 +50,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from leeway import CorrectedClassifier, checks, datasets, noise, plots
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, show, table, text
+from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
 
 standard = at_book_settings("unknown_noise", globals())
@@ -50,7 +73,7 @@ def compare(true, fitted):
     return figure, (estimate - true).abs().sum() / 2
 
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The idea
 #
 # A classifier that is trained on noisy labels learns the truth with the noise mixed in. For a row $x$,
@@ -77,15 +100,15 @@ def compare(true, fitted):
 
 # %% tags=["hide-input"]
 if standard:
-    explain(f"""We use [Nursery](sec4_1_data.ipynb), whose applications for a school place are not
+    say(f"""We use [Nursery](sec4_1_data.ipynb), whose applications for a school place are not
 recommended (`not_recom`), or given `priority` or special priority (`spec_prior`). **We chose these data
 to suit the method,** after trying several: the features decide the class, and we leave out the
 {(~common).sum()} rows of two rare classes. Harder cases come at the end.""")
 else:
-    explain(f"""We use {len(classes)} classes of {text(Path(data).name)}, and leave out {(~common).sum():,}
+    say(f"""We use {len(classes)} classes of {text(Path(data).name)}, and leave out {(~common).sum():,}
 rows of rare classes: those under a tenth of the size of the largest.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # We move some of the labels to the next class, and tell the model nothing.
 
 
@@ -105,18 +128,16 @@ figure, gaps = compare(true_noise, model)
 show(
     figure,
     "matrix",
-    finding="",
     caption=f"**The label matrix, and its estimate from {len(y):,} noisy rows.** Each column sums to one.",
     alt="The true and the estimated noise matrix, side by side as shaded grids.",
 )
 checks.finding(
     f"No column of the estimate misplaces more than {gaps.max():.1%} of its probability.",
     holds=[*(gaps < 0.05), model.corrected_],
-    applies=standard,
 )
-explain(f"The model's `summary_` reads: *{model.summary_}*")
+say(f"The model's `summary_` reads: *{model.summary_}*")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # If noise was found and no class is rare, pass `noise.Matrix(model.label_noise_)` wherever
 # leeway takes noise. It covers only mistakes that strike at random within a class.
 #
@@ -140,16 +161,15 @@ ax.legend()
 show(
     ax,
     "suspects",
-    finding="",
     caption="**What checking the suspects in order would find.**",
     alt="Wrong labels found against rows checked, beside the model's expectation and a random order.",
 )
 n_wrong = is_wrong.sum()
-explain(f"""There are {n_wrong:,} wrong labels, and the model expects
+say(f"""There are {n_wrong:,} wrong labels, and the model expects
 {suspects["probability_wrong"].sum():,.0f}. Its first {n_wrong:,} suspects hold
 {is_wrong[:n_wrong].sum():,} of them.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Any classifier
 #
 # By default, the model blends naive Bayes, a linear model, a forest, boosted trees and a kernel, each as
@@ -187,10 +207,9 @@ checks.finding(
         *(gains > 1),
         scores["known"].mean() > scores["estimated"].mean(),
     ],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## Where it fails
 #
 # **A rare class has too few sure rows.** We put the same noise on the Car data, which rates cars as
@@ -207,7 +226,6 @@ figure, gaps = compare(car_noise, starved)
 show(
     figure,
     "rare",
-    finding="",
     caption=f"**The same, for {len(cars):,} cars.** Compare the columns `good` and `vgood`.",
     alt="The true and the estimated noise matrix of the four classes of Car, side by side.",
 )
@@ -221,10 +239,9 @@ checks.finding(
     f"misplace {gaps['good']:.0%} and {gaps['vgood']:.0%} of their probability, against at most "
     f"{gaps.drop(rare).max():.0%} for the common classes. Do not reuse such a matrix.",
     holds=[*(gaps[rare] > 0.15), *(gaps.drop(rare) < 0.1), *(mistaken_for != next_one)],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # **Overlap looks like noise.** If the surest cats are labelled "cat" seven times in ten, perhaps the
 # labels are perfect, and three of them really are dogs that the features cannot tell from cats. No
 # amount of data decides that. To see it, we go back to our first data, keep the labels *clean* and
@@ -234,7 +251,7 @@ checks.finding(
 some = X.columns[::2]
 blurred = CorrectedClassifier(random_state=seed).fit(X[some], y)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # **A consistent mistake looks like truth.** The model assumes that a wrong label depends on the class
 # alone. Here we instead mislabel every row that has one value in the first column.
 
@@ -269,10 +286,9 @@ checks.finding(
     f"On clean labels with overlap, the model takes {overlap:.0%} to be wrong. The consistent mistake "
     f"spoils {really:.0%} of the labels, and the model finds {mistake:.0%}.",
     holds=[overlap > 0.05, mistake < really / 4],
-    applies=standard,
 )
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # So an estimate covers only the noise that strikes at random within a common class, and overlap that no
 # column can reduce passes for such noise. For a figure that you can report, [audit some rows](real_noise.ipynb) or
 # [ask several raters](raters.ipynb).

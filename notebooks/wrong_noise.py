@@ -25,7 +25,7 @@ import pandas as pd
 from leeway import LeewayClassifier, checks, experiments, plots
 from leeway.companion import sweeps
 from leeway.companion.own_data import load_data
-from leeway.companion.page import explain, save_results, say, show, table, text
+from leeway.companion.page import save_results, say, show, table, text
 from leeway.companion.rerun import at_book_settings
 from leeway.errors import NoiseMismatchWarning
 from leeway.methods import BAYES
@@ -33,7 +33,7 @@ from leeway.methods import BAYES
 X, y = load_data(data, target)
 standard = at_book_settings("wrong_noise", globals())
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The wrong stretch
 #
 # Model U shrinks every share's distance from uniform by the signal $\lambda = 1 - tK/(K - 1)$, for a
@@ -56,7 +56,7 @@ found = [fit.conditional("answer").loc["all", "yes"] for fit in fits]
 table(pd.DataFrame([found], pd.Index(["recovered"], name="declared t"), map(str, declared)))
 checks.identity("these follow the formula.", found, 0.5 + 0.6 / (1 - 2 * declared) * 0.3)
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # Too low a guess leaves part of the noise in. Too high a guess exaggerates the pattern. A guess on the
 # wrong side of the singular level turns it upside down.
 #
@@ -79,9 +79,9 @@ with warnings.catch_warnings(record=True) as caught:
     model.fit(answers, ["all"] * 2, [100, 900])  # too far below for luck
 
 checks.identity("only one of the two fits warns.", len(caught), 1)
-explain(f"> {text(caught[0].message)}")
+say(f"> {text(caught[0].message)}")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## The experiment
 #
 # The real noise stays fixed, and we tell the learner one level after another.
@@ -136,7 +136,7 @@ The test is this sharp because Nursery has values that never occur in some class
 recorded shares sit right on the floor. Where every true probability is well above zero, a level can be
 overstated a good way before it shows.""")
 
-# %% [markdown] tags=["any-run"]
+# %% [markdown]
 # ## What to do
 #
 # A guess that leaves *more* signal than there is, $|\hat\lambda| > |\lambda|$, can never be caught from the

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Your data
 
-# %% tags=["parameters", "hide-cell", "any-run"]
+# %% tags=["parameters", "hide-cell", "report"]
 data: str | None = None  # A file, or a bundled data set to add noise to; None is the example
 target: str | None = None  # Class column, by name or position, or none; by default the last
 feature_noise: float | str | dict | None = None  # A number, design, matrix file or {column: noise}

@@ -1,11 +1,9 @@
 """What a chapter puts on its page: prose, tables and figures. Importing it sets the plot style."""
 
 import base64
-import csv
 import io
 import os
 import re
-import string
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,17 +19,14 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
+from leeway import checks
+from leeway.companion import escaping
+from leeway.companion.escaping import text
 from leeway.companion.keeping import digest, earlier_folder
 
 #: The output that lets nbval, which ignores pictures, notice a changed figure.
 PLOTTED = "application/vnd.leeway.plotted+json"
 
-#: Whether the settings are not the book's; see `leeway.companion.rerun`.
-rerun = os.environ.get("LEEWAY_RERUN") == "yes"
-
-#: The start of a formula, unless all that follows the sign is a number.
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠](?![\d., ]*([eE][-+]?\d+)?%?\Z)")
-_ROWS_AT_ONCE = 20_000
 _CSS_DPI = 96
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"]
 
@@ -68,22 +63,8 @@ def output_dir() -> Path | None:
     return Path(name)
 
 
-def text(value: object) -> str:
-    """Escape a user's text, so that Markdown, HTML and MathJax all leave it as it is."""
-    plain = " ".join(str(value).split())
-    escaped = re.sub(f"[{re.escape(string.punctuation)}]", lambda m: f"&#{ord(m[0])};", plain)
-    # MathJax reads the finished page, where it finds no delimiter that stands in its own element.
-    return re.sub("&#(36|92);", r"<span>\g<0></span>", escaped)
-
-
 def say(markdown: str) -> None:
-    """Show prose that holds computed numbers. A re-run marks its words as the book's."""
-    mark = "*The numbers here are your run's, but the words describe the book's own run:*"
-    explain(f"{mark}\n{markdown}" if rerun else markdown)
-
-
-def explain(markdown: str) -> None:
-    """Show prose that is true whatever its numbers turn out to be, and so needs no mark."""
+    """Show prose that holds computed numbers. If it is true only of the book's, guard the call."""
     display({"text/markdown": markdown}, raw=True)
 
 
@@ -115,7 +96,7 @@ def table(frame: pd.DataFrame | pd.Series, digits: int = 3) -> None:
     display({"text/html": html, "text/plain": plain}, raw=True)
 
 
-def show(drawing: Any, name: str, *, caption: str, alt: str, finding: str | None = None) -> None:
+def show(drawing: Any, name: str, *, caption: str, alt: str, finding: str = "") -> None:
     """Show a figure with its caption, and save it as `name`.png if the run writes files.
 
     Parameters
@@ -129,15 +110,12 @@ def show(drawing: Any, name: str, *, caption: str, alt: str, finding: str | None
     alt : str
         What the picture looks like, in plain text, for readers who cannot see it.
     finding : str, optional
-        What the book's run shows, or "" if nothing. It opens the caption, and a re-run leaves it
-        out. Without it the caption may hold a finding, so a re-run marks all of it.
+        What the book's run shows. It opens the caption, and a re-run leaves it out.
     """
     if not re.fullmatch(r"[\w-]+", name):
         raise ValueError(f"A figure's name holds only letters, digits, _ and -, not {name!r}.")
-    if rerun:
+    if checks.rerun:
         alt = f"In the book's own run: {alt}"
-        if finding is None:
-            caption = f"*Written for the book's own run:* {caption}"
     elif finding:
         caption = f"**{finding}** {caption}"
     figure = (drawing.flat[0] if isinstance(drawing, np.ndarray) else drawing).figure
@@ -170,29 +148,9 @@ def save_results(frame: pd.DataFrame) -> None:
 def write_csv(
     frame: pd.DataFrame, path: Path, *, digits: int | None = None, encoding: str = "utf-8"
 ) -> None:
-    """Write a table without its index, so that a spreadsheet runs none of its text as a formula.
-
-    Such text gets an apostrophe before it, but a number such as "-3" does not. Floats keep
-    `digits` significant digits, or all. Missing cells are left empty, and names may repeat.
-    """
-    with _saving(path) as draft, draft.open("w", encoding=encoding, newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_cells(pd.Series(frame.columns), digits))
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            block = frame.iloc[start : start + _ROWS_AT_ONCE]
-            writer.writerows(zip(*(_cells(column, digits) for _, column in block.items())))
-
-
-def _cells(column: pd.Series, digits: int | None) -> list[object]:
-    """Return a column's cells as they are to be written."""
-    cells = column.astype(object).to_numpy(na_value="").tolist()
-    if digits and pd.api.types.is_float_dtype(column):
-        return [cell if cell == "" else f"{cell:.{digits}g}" for cell in cells]
-    if pd.api.types.is_numeric_dtype(column):
-        return cells
-    cells = list(map(str, cells))
-    formulas = set(filter(_FORMULA.match, set(cells)))
-    return [f"'{cell}" if cell in formulas else cell for cell in cells] if formulas else cells
+    """Write a table as `leeway.companion.escaping.write_csv` does, at no other file's cost."""
+    with _saving(path) as draft:
+        escaping.write_csv(frame, draft, digits, encoding)
 
 
 _saved: dict[Path, str] = {}  # the hash of each file that this kernel wrote

@@ -35,7 +35,18 @@ class Evidence(NamedTuple):
     holds: pd.Series
 
 
-UNTESTED = Evidence("This run lacks the noise levels to tell.", pd.Series(dtype=bool))
+def unjudged(need: str) -> Evidence:
+    """Return the evidence of a run that lacks what a test needs."""
+    return Evidence(f"Nothing: the test needs {need}.", pd.Series(dtype=bool))
+
+
+def together(found: Sequence[Evidence]) -> Evidence:
+    """Return several tests as the parts of one claim, or else the first that cannot be judged."""
+    if lacking := [evidence for evidence in found if evidence.holds.empty]:
+        return lacking[0]
+    missed = [evidence.measured for evidence in found if not evidence.holds.all()]
+    count = f"{len(found) - len(missed)} of the {len(found)} tests pass."
+    return Evidence(" ".join([count, *missed]), pd.concat(evidence.holds for evidence in found))
 
 
 def describe(results: pd.DataFrame, data: str, bands: bool = True) -> str:
@@ -79,11 +90,16 @@ def points(gap: float) -> str:
     return f"{round(100 * gap, 7):z.1f} points"
 
 
+def lead(gap: float) -> str:
+    """Write how far one accuracy is above another, or below it, to follow a method's name."""
+    return f"{'trails' if round(gap, 3) < 0 else 'leads'} by {points(abs(gap))}"
+
+
 def tolerance(results: pd.DataFrame) -> Evidence:
     """Test that traditional naive Bayes loses under five points at every lower level."""
     mild = _accuracy(results)[TRADITIONAL].loc[:LOWER]
     if len(mild) < 2 or mild.index[0] != 0:
-        return UNTESTED
+        return unjudged("the noise level 0, and another up to 0.5")
     holds, shown = mild.iloc[1:] > mild[0] - TOLERANT, rounded(mild)
     return _evidence(
         f"It scores {shown[0]:.1%} with no noise in training and {shown.iloc[-1]:.1%} at "
@@ -96,12 +112,12 @@ def keeping_up(results: pd.DataFrame) -> Evidence:
     """Test that LEEWAY at least draws at every lower level."""
     mild = _accuracy(results).loc[:LOWER]
     if mild.empty:
-        return UNTESTED
-    shown = _lead(rounded(mild))
+        return unjudged("a noise level up to 0.5")
+    shown = _gaps(rounded(mild))
     return _evidence(
-        f"Up to $t = {mild.index[-1]:g}$, LEEWAY's lead runs from {points(shown.min())} to "
-        f"{points(shown.max())}. We count anything within half a point as a draw.",
-        {"LEEWAY keeps up there": _lead(mild) > -DRAW},
+        f"Up to $t = {mild.index[-1]:g}$, LEEWAY {lead(shown.max())} at best, and "
+        f"{lead(shown.min())} at worst. We count anything within half a point as a draw.",
+        {"LEEWAY keeps up there": _gaps(mild) > -DRAW},
     )
 
 
@@ -109,8 +125,10 @@ def dip(results: pd.DataFrame) -> Evidence:
     """Test that LEEWAY is at its worst between 0.6 and 0.8, and that it varies more there."""
     mean, spread = _accuracy(results)[PAPER], summarize(results, statistic="std")[PAPER]
     inside = (mean.index >= HIGHER) & (mean.index <= DIP_END)
-    if inside.all() or not inside.any() or spread.isna().any():
-        return UNTESTED
+    if inside.all() or not inside.any():
+        return unjudged("noise levels both inside and outside 0.6 to 0.8")
+    if spread.isna().any():
+        return unjudged("repeats of 2 or more, since one sample has no spread")
     worst, there, elsewhere = mean.idxmin(), spread[inside].mean(), spread[~inside].mean()
     return _evidence(
         f"Its lowest mean is {rounded(mean)[worst]:.1%}, at $t = {worst:g}$. The standard "
@@ -127,7 +145,7 @@ def collapse(results: pd.DataFrame) -> Evidence:
     """Test that traditional naive Bayes halves between 0.6 and 0.8, and ends below 1%."""
     mean = _accuracy(results)[TRADITIONAL]
     if not {HIGHER, DIP_END, 1} <= set(mean.index):
-        return UNTESTED
+        return unjudged("the noise levels 0.6, 0.8 and 1")
     start, middle, end = rounded(mean)[[HIGHER, DIP_END, 1]]
     return _evidence(
         f"It scores {start:.1%} at $t = 0.6$, {middle:.1%} at 0.8 and {end:.1%} at 1. "
@@ -144,7 +162,7 @@ def recovery(results: pd.DataFrame) -> Evidence:
     mean = _accuracy(results)[PAPER]
     heavy = mean[mean.index > DIP_END]
     if heavy.empty or 0 not in mean.index:
-        return UNTESTED
+        return unjudged("the noise level 0, and one above 0.8")
     holds, shown = heavy > mean[0] - HIGH, rounded(heavy)
     return _evidence(
         f"Above $t = 0.8$ it scores from {shown.min():.1%} to {shown.max():.1%}. That is within "
@@ -156,14 +174,14 @@ def recovery(results: pd.DataFrame) -> Evidence:
 def parting(results: pd.DataFrame) -> Evidence:
     """Test that the methods draw at every lower level, and LEEWAY wins at every higher one."""
     accuracy = _accuracy(results)
-    lead, shown = _lead(accuracy), _lead(rounded(accuracy))
-    alike, better = lead.loc[:LOWER].abs() < DRAW, lead.loc[HIGHER:] > DRAW
+    gaps, shown = _gaps(accuracy), _gaps(rounded(accuracy))
+    alike, better = gaps.loc[:LOWER].abs() < DRAW, gaps.loc[HIGHER:] > DRAW
     if alike.empty or better.empty:
-        return UNTESTED
+        return unjudged("a noise level up to 0.5, and one from 0.6")
     return _evidence(
         f"Up to $t = 0.5$ they differ by at most {points(shown.loc[:LOWER].abs().max())}. From 0.6 "
-        f"on, LEEWAY leads by more than half a point {_where(better)}, and by as much as "
-        f"{points(shown.loc[HIGHER:].max())}.",
+        f"on, LEEWAY leads by more than half a point {_where(better)}. At best it "
+        f"{lead(shown.loc[HIGHER:].max())}.",
         {"alike at lower levels": alike, "better at higher levels": better},
     )
 
@@ -171,12 +189,37 @@ def parting(results: pd.DataFrame) -> Evidence:
 def advantage(results: pd.DataFrame, rival: str = TRADITIONAL) -> Evidence:
     """Test that LEEWAY beats a rival on average over the levels, and report its worst level."""
     accuracy = _accuracy(results)
-    overall, shown = rounded(accuracy.mean()), _lead(rounded(accuracy), rival)
+    overall, shown = rounded(accuracy.mean()), _gaps(rounded(accuracy), rival)
     return _evidence(
-        f"LEEWAY averages {overall[PAPER]:.1%} against {overall[rival]:.1%}, and its lead is "
-        f"smallest at $t = {shown.round(9).idxmin():g}$: {points(shown.min())}.",
-        {f"ahead of {rival}": _lead(accuracy, rival).mean() > DRAW},
+        f"LEEWAY averages {overall[PAPER]:.1%} against {overall[rival]:.1%}. At worst, at "
+        f"$t = {shown.round(9).idxmin():g}$, it {lead(shown.min())}.",
+        {f"ahead of {rival}": _gaps(accuracy, rival).mean() > DRAW},
     )
+
+
+def reconstruction(results: pd.DataFrame) -> Evidence:
+    """Test that LEEWAY's tables are the nearer to the clean ones, on average outside the dip."""
+    error = summarize(results, "table_error")
+    outside = error.drop(error.loc[HIGHER:DIP_END].index)
+    if not outside.index.any():
+        return unjudged("a noise level above 0 and outside 0.6 to 0.8")
+    mean, closer = outside.mean(skipna=False), error[PAPER] < error[TRADITIONAL]
+    return _evidence(
+        f"Outside the dip, where the paper itself expects no good estimate, its tables are off by "
+        f"{mean[PAPER]:.3f} on average, and the uncorrected ones by {mean[TRADITIONAL]:.3f}. With "
+        f"noise, the dip included, they are the closer {_where(closer[closer.index > 0])}.",
+        {"its tables are closer": mean[PAPER] < mean[TRADITIONAL]},
+    )
+
+
+def ceiling(results: pd.DataFrame) -> Evidence:
+    """Test that neither method gains by noise in training."""
+    accuracy = _accuracy(results)[[TRADITIONAL, PAPER]]
+    if len(accuracy) < 2 or accuracy.index[0] != 0:
+        return unjudged("the noise level 0, and another")
+    beyond = (accuracy.max() - accuracy.loc[0].max()).max()
+    measured = f"The highest point of either curve is {points(beyond)} above the best at $t = 0$."
+    return _evidence(measured, {"best at $t = 0$": beyond < DRAW})
 
 
 def _accuracy(results: pd.DataFrame) -> pd.DataFrame:
@@ -187,7 +230,7 @@ def _accuracy(results: pd.DataFrame) -> pd.DataFrame:
     return means
 
 
-def _lead(accuracy: pd.DataFrame, rival: str = TRADITIONAL) -> pd.Series:
+def _gaps(accuracy: pd.DataFrame, rival: str = TRADITIONAL) -> pd.Series:
     return accuracy[PAPER] - accuracy[rival]
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from leeway.companion import page
+from leeway import checks
 from leeway.companion.command import execute
 from leeway.companion.command.chapters import ROOT
 from leeway.companion.command.cli import main
@@ -56,7 +56,7 @@ class Book:
 @pytest.fixture(autouse=True)
 def unmarked(monkeypatch):
     """Undo what a chapter that ran in this process has set."""
-    monkeypatch.setattr(page, "rerun", False)
+    monkeypatch.setattr(checks, "rerun", False)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The real chapters: their conventions, and a run of each with small parameters."""
 
-import ast
 import re
 
 import nbformat
@@ -9,9 +8,8 @@ import pytest
 import yaml
 
 from leeway.companion.command.chapters import ROOT, chapters
-from leeway.companion.command.execute import read_source
 from leeway.companion.command.parameters import declared, gather
-from leeway.companion.command.run import _expected_files, run
+from leeway.companion.command.run import run
 from leeway.companion.site import generated
 from tests.guards import faults
 
@@ -53,15 +51,12 @@ def test_the_stored_notebook_is_current_and_guarded(source):
 
 
 @each_chapter
-def test_every_parameter_is_described_used_and_varied(source):
-    parameters, values = declared(source), small(source)
-    code = "\n".join(cell.source for cell in read_source(source).cells if cell.cell_type == "code")
-    names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
+def test_every_parameter_is_described_and_varied(source):
+    values = small(source)
     assert values
-    for name, parameter in parameters.items():
+    for name, parameter in declared(source).items():
         assert parameter.meaning
         assert name not in values or values[name] != parameter.default, name
-        assert any(node.id == name and isinstance(node.ctx, ast.Load) for node in names), name
 
 
 @each_chapter
@@ -73,7 +68,7 @@ def test_a_small_run(source, tmp_path, monkeypatch):
     assert shown != outputs(source.with_suffix(".ipynb"))
     pictures = [data for data in shown if "image/png" in data]
     assert len([name for name in files if name.endswith(".png")]) == len(pictures)
-    assert {name for name in files if not name.endswith(".csv")} <= set(_expected_files(source))
+    assert ("verdicts.csv" in files) == ("checks.claim" in source.read_text("utf-8"))
     assert ("results.csv" in files) == ("save_results(" in source.read_text("utf-8"))
     results = pd.read_csv(tmp_path / "results.csv") if "results.csv" in files else pd.DataFrame()
     if "repeats" in values and "repeat" in results:

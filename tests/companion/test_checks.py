@@ -116,22 +116,16 @@ def test_partly_must_name_the_parts_that_fail(shown):
 
 @pytest.mark.parametrize(
     "holds",
-    [[], {}, [0.5], "yes", {"a": True, "b": []}, {"a": np.nan}, pd.DataFrame({True: [False]})],
+    [[], [0.5], "yes", {"a": True, "b": []}, {"a": np.nan}, pd.DataFrame({True: [False]})],
 )
 def test_a_verdict_needs_booleans(holds):
     with pytest.raises(TypeError):
         rises(holds)
 
 
-@pytest.mark.parametrize("applies", [None, (), "False"])
-def test_applies_needs_a_boolean(applies):
-    with pytest.raises(TypeError, match="applies"):
-        checks.finding("Ours wins.", False, applies=applies)
-
-
 def test_a_number_that_could_not_be_computed_confirms_nothing():
     words, holds = f"It scores {np.nan:.1%}.", np.nan > 0.5
-    with pytest.raises(checks.CheckError, match="could not be computed"):
+    with pytest.raises(checks.CheckError, match="not judged.*could not be computed"):
         checks.claim("Section 4", "It rises.", words, holds, "not reproduced")
     with pytest.raises(checks.CheckError, match="could not be computed"):
         checks.finding(words, not holds)
@@ -160,14 +154,24 @@ def test_every_check_in_a_chapter_is_made_at_the_books_settings(path):
         )
         records = [output.get("metadata", {}).get("leeway", {}) for output in cell["outputs"]]
         made = Counter(record.get("kind") for record in records)
-        assert written <= made and not made["unjudged"], source
+        assert written <= made, source
 
 
-def test_other_settings_get_no_verdict(shown):
-    checks.claim("Section 4", "It rises.", "It fell.", [False], applies=False)
-    checks.finding("Ours wins.", False, applies=False)
-    assert ["No verdict" in record["shown"] for record in shown] == [True]
-    assert generated.claims(shown) == ""
+def test_only_the_books_settings_assert_a_verdict(shown, monkeypatch):
+    with pytest.raises(checks.CheckError, match="found 'not judged'"):
+        rises({})
+    monkeypatch.setattr(checks, "rerun", True)
+    rises([False])
+    rises({"soon": True, "far": False})
+    rises({}, "partly")
+    checks.claim("Section 4", "It rises.", "To nan.", True)
+    checks.finding("Ours wins.", False)
+    assert [(record["verdict"], record["book"]) for record in shown] == [
+        ("not reproduced", "reproduced"),
+        ("partly", "reproduced"),
+        ("not judged", "partly"),
+        ("not judged", "reproduced"),
+    ]
 
 
 def test_unconfirmed_statements_fail():

@@ -54,11 +54,11 @@ def readers_files(tmp_path, monkeypatch):
     columns = {"smokes": ["no", "yes"], "weight": weights, "cheated": ["no", "yes"]}
     columns |= {"age": range(18, 80), "group": ["a", "b", "c"]}
     survey = pd.DataFrame({name: draw(values, 300) for name, values in columns.items()})
+    survey.loc[::20, "cheated"] = None
     survey.to_csv("survey.csv", index=False)
+    survey.rename(columns={"group": "label"}).to_csv("labelled.csv", index=False)
     survey[["smokes"]].to_csv("answers.csv", index=False)
-    survey[["smokes", "cheated"]].set_axis(["exposed", "ill"], axis=1).to_csv(
-        "study.csv", index=False
-    )
+    survey.rename(columns={"smokes": "exposed", "cheated": "ill"}).to_csv("study.csv", index=False)
     audit = {"observed": weights * 2, "true": np.repeat(weights, 2), "count": [45, 5, 10, 40]}
     pd.DataFrame(audit).to_csv("audit.csv", index=False)
 

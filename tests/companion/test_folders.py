@@ -1,6 +1,7 @@
 """Whatever happens to a run or a build, no result and no file of the user's is lost."""
 
 import errno
+import json
 import re
 import shutil
 import tempfile
@@ -23,8 +24,8 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def put(files, owner="demo"):
-    with folders.replacing(OUT, owner) as folder:
+def put(files, owner="demo", inputs=()):
+    with folders.replacing(OUT, owner, inputs=inputs) as folder:
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
@@ -48,24 +49,50 @@ def test_only_the_owners_files_are_replaced():
     assert not list(Path("temporary").iterdir())
 
 
-@pytest.mark.parametrize("code", ["save_results(1)", "if count:\n    show(1, 'a', alt='')"])
-def test_another_chapters_result_is_refused_before_the_run(book, no_kernel, code):
-    put({"results.csv": "1", "a.png": "a"}, "other")
-    book.chapter(code)
-    assert "is a result of other" in book.refusal("run", "demo", "--out", OUT)
+def test_whatever_else_is_in_the_way_moves_aside(capsys):
+    put(FIRST)
+    put({"results.csv": "other"}, "other")
+    (OUT / "deep/old.png").write_text("edited")
+    (OUT / "deep/new.png").write_text("mine")
+    put(SECOND)
+    moved = {"results.csv": "other", "deep/old.png": "edited", "deep/new.png": "mine"}
+    moved = {f"earlier-2/{name}": text for name, text in moved.items()}
+    assert read(OUT) == SECOND | moved | {"earlier-1/results.csv": "1"}
+    assert "now in out/earlier-2" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("owner", "words"), [("demo", ["run", "demo"]), ("site", ["build"])])
-def test_an_edited_result_is_refused_before_the_run(book, no_kernel, contents, owner, words):
-    book.chapter("1")
-    put(FIRST, owner)
-    (OUT / "deep/old.png").write_text("new")
-    before = contents(OUT)
-    assert "old.png has been edited" in book.refusal(*words, "--out", OUT)
-    assert contents(OUT) == before
-    (OUT / "deep/old.png").rename(OUT / "mine.png")
-    put(SECOND, owner)
-    assert read(OUT) == SECOND | {"mine.png": "new"}
+@pytest.mark.parametrize(
+    "text", ["out/results.csv", "{a: audited(out/../out/results.csv)}", "link"]
+)
+def test_an_input_of_the_run_moves_aside(text):
+    put(FIRST)
+    Path("link").symlink_to(OUT / "results.csv")
+    put(SECOND, inputs=[text])
+    assert read(OUT) == SECOND | {"earlier-1/results.csv": "1"}
+
+
+def test_a_link_or_a_folder_in_the_way_is_kept_whole():
+    (OUT / "results.csv").mkdir(parents=True)
+    (OUT / "results.csv/mine.txt").write_text("mine")
+    Path("target").write_text("mine")
+    (OUT / "demo.html").symlink_to(Path("target").resolve())
+    put(SECOND)
+    assert read(OUT / "earlier-1") == {"results.csv/mine.txt": "mine", "demo.html": "mine"}
+    assert Path("target").read_text() == "mine"
+
+
+def test_a_folder_of_the_second_release_is_known(tmp_path):
+    """The ledger is as leeway 0.2 wrote it, for two files that each held "1"."""
+    hashed = "6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b"
+    entry = {"owner": "demo", "sha256": hashed}
+    ledger = {"version": 2, "files": {"results.csv": entry, "demo.html": entry, "../far": entry}}
+    OUT.mkdir()
+    (OUT / folders.LEDGER).write_text(json.dumps(ledger))
+    for name, text in {"results.csv": "1", "demo.html": "edited", "../far": "1"}.items():
+        (OUT / name).write_text(text)
+    put(SECOND)
+    assert read(OUT) == SECOND | {"earlier-1/demo.html": "edited"}
+    assert Path("far").read_text() == "1"
 
 
 def test_a_folder_of_the_first_release_keeps_its_edits(book, capsys):
@@ -73,8 +100,6 @@ def test_a_folder_of_the_first_release_keeps_its_edits(book, capsys):
     shutil.unpack_archive(Path(__file__).with_name("folder_of_0.1.zip"), OUT)
     (OUT / "predictions.csv").write_text("edited")
     before = read(OUT)
-    with pytest.raises(CommandError, match="a result of demo"):
-        put({"results.csv": "other"}, "other")
     put({"other.html": "other"}, "other")  # the ledger is now version 2, and still lacks the hashes
     book.chapter(
         "from leeway.companion.page import pd, save_results",
@@ -82,7 +107,7 @@ def test_a_folder_of_the_first_release_keeps_its_edits(book, capsys):
     )
     for _ in range(2):
         book.leeway("run", "demo", "--out", OUT)
-    assert (OUT / "results.csv").read_text() == before.pop("results.csv")
+    assert (OUT / "results.csv").read_text() == before["results.csv"]
     assert read(OUT / "earlier-1") == before
     names = {path.name for path in OUT.glob("[!.]*")}
     assert names == {"demo.html", "demo.ipynb", "results.csv", "other.html", "earlier-1"}
@@ -98,15 +123,6 @@ def test_a_ledger_that_cannot_be_read_is_refused(text):
     assert read(OUT) == FIRST
 
 
-def test_a_refusal_after_the_run_keeps_both_results(book):
-    book.chapter("import os\nopen(os.environ['LEEWAY_OUT'] + '/a.csv', 'w').write('new')")
-    Path("a.csv").write_text("mine")
-    message = book.refusal("run", "demo", "--out", ".")
-    assert "a.csv would be overwritten" in message
-    assert Path("a.csv").read_text() == "mine" and not Path("demo.html").exists()
-    assert kept(message).keys() == {"a.csv", "demo.html", "demo.ipynb"}
-
-
 @pytest.mark.parametrize(
     ("home", "function", "call"),
     [(shutil, "copyfile", n) for n in range(3)] + [(Path, "replace", n) for n in range(7)],
@@ -117,10 +133,10 @@ def test_a_full_disk_at_any_step_leaves_the_earlier_result(
     put(FIRST)
     before, real, calls = contents(OUT), getattr(home, function), iter(range(100))
 
-    def failing(*arguments):
+    def failing(*arguments, **options):
         if next(calls) == call:
             raise OSError(errno.ENOSPC, "No space left on device")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(home, function, failing)
     with pytest.raises(CommandError, match="No space left") as refusal:
@@ -135,14 +151,14 @@ def test_files_that_cannot_be_moved_back_are_kept(monkeypatch):
     put(FIRST)
     real, calls = Path.replace, iter(range(100))
 
-    def failing(*arguments):
+    def failing(*arguments, **options):
         if next(calls) >= 2:
             raise OSError(errno.EIO, "Input/output error")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(CommandError):
         put(SECOND)
     assert set(FIRST.values()) <= set(read(OUT).values())
     with pytest.raises(CommandError, match="take what you need"):
-        folders.require_free(OUT, [], "demo")
+        put(SECOND)

@@ -19,11 +19,12 @@ def shown(monkeypatch):
 
 
 @pytest.mark.parametrize("words", TEXTS)
-def test_users_text_stays_text(shown, words):
+def test_users_text_stays_text(shown, words, tmp_path):
     page.say(page.text(words))
     page.table(pd.DataFrame({words: [words]}))
     cell = v4.new_code_cell(outputs=[v4.new_output("display_data", data) for data in shown])
-    html = BeautifulSoup(standalone.render(v4.new_notebook(cells=[cell]), {}), "html.parser")
+    standalone.write(v4.new_notebook(cells=[cell]), tmp_path / "page.html", tmp_path)
+    html = BeautifulSoup((tmp_path / "page.html").read_text("utf-8"), "html.parser")
     assert [html.p.text, html.th.text, html.td.text] == [words] * 3
     assert not html.select("script, em, code, a, h1, .math")
 
@@ -111,7 +112,6 @@ def test_without_the_command_no_result_is_lost_either(shown, tmp_path, monkeypat
     [
         ('say(f"""a\n{b}""")', ""),
         ("if a:\n    say('b')\nelse:\n    say('c')", ""),
-        ("explain('a')", ""),
         ("x = 1  # why\nsay(x)\ntable(x)", "x = 1  # why\ntable(x)"),
         ("show(plot(x), 'n', caption='c', alt='a')", "plot(x)"),
         ("ax = plot(x)\nshow(ax, 'n', caption='c', alt='a')", "ax = plot(x)"),

@@ -1,77 +1,94 @@
-"""Away from the book's settings, no conclusion of the book stands unmarked."""
+"""Away from the book's settings, a run gives its own verdicts and no stale conclusion."""
 
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from leeway.companion import page, rerun
-from leeway.companion.command.chapters import ANY_RUN, ROOT, chapters, parameter_tags
+from leeway import checks
+from leeway.companion import rerun
+from leeway.companion.command.chapters import REPORT, ROOT, chapters, parameter_tags
 from leeway.companion.command.cli import main
 from leeway.companion.command.parameters import declared
 
-MARK = "book's own run"
 CELLS = [
-    "# %% [markdown]\n# Forgotten text.",
-    '# %% [markdown] tags=["any-run"]\n# Lasting text.',
+    "# %% [markdown]\n# Stale text.\n#\n# ## A heading\n#\n# ```\n# # Stale comment\n# ```",
     """import matplotlib.pyplot as plt
-from leeway.companion.page import explain, say, show
-say("Forgotten prose.")
-explain("Lasting prose.")
-show(plt.subplots()[1], "a", caption="Forgotten caption.", alt="Axes")
-show(plt.subplots()[1], "b", caption="Lasting caption.", alt="Axes", finding="Two is best.")""",
+from leeway import checks
+from leeway.companion.page import say, show
+from leeway.companion.rerun import at_book_settings
+if at_book_settings("demo", globals()):
+    say("Stale prose.")
+say("Lasting prose.")
+checks.finding("Stale finding.", True)
+show(plt.subplots()[1], "b", caption="Lasting caption.", alt="Axes", finding="Stale figure.")
+checks.claim("Figure 9", "It is even.", f"=It is {count}.", count % 2 == 0)
+checks.claim("Figure 9", "It is known.", "Too few.", {} if count == 3 else True)""",
 ]
 
 
-def passages(stem):
-    """Return the passages of a run's page, and those of its notebook."""
-    html = BeautifulSoup(Path(f"{stem}.html").read_text("utf-8"), "html.parser")
-    cells = nbformat.read(f"{stem}.ipynb", 4).cells
-    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
-    written = [cell.source for cell in cells if cell.cell_type == "markdown"]
-    written += [data["text/markdown"] for data in outputs if "text/markdown" in data]
-    return [
-        [" ".join(text.split()) for text in texts]
-        for texts in ([div.text for div in html.select("body > div")], written)
-    ]
+def in_view(file):
+    """Return a page without what is folded."""
+    page = BeautifulSoup(Path(file).read_text("utf-8"), "html.parser").body
+    for folded in page.select("details, script"):
+        folded.extract()
+    return page
 
 
-def test_whatever_an_author_forgets_is_marked(book):
+def test_a_rerun_opens_with_its_changes_and_verdicts(book):
     book.chapter(*CELLS)
-    book.leeway("run", "demo", "-p", "count=3", "--out", "out")
-    for texts in passages("out/demo"):
-        assert len(texts) == 7
-        assert [MARK in text for text in texts] == ["Lasting" not in text for text in texts]
-        assert "Two is best" not in str(texts)
+    book.leeway("run", "demo", "-p", "count=3", "-p", "data=<b>|$x$", "--out", "out")
+    page = in_view("out/demo.html")
+    title, changes, verdicts, notice, *_ = page.find_all(recursive=False)
+    assert title.text == "Demo: a small chapter"
+    assert [td.text for td in changes.select("td")] == [
+        "count",
+        "3",
+        "2",
+        "data",
+        "<b>|$x$",
+        "None",
+    ]
+    assert [[td.text for td in row.select("td")] for row in verdicts.select("tbody tr")] == [
+        ["It is even.", "not reproduced", "reproduced"],
+        ["It is known.", "not judged", "reproduced"],
+    ]
+    assert "book's own run" in notice.text and page.text.count("book's own run") == 1
+    assert "Stale" not in page.text and page.text.count("Lasting") == 2
+    assert page.h2.text == "A heading"
+    assert Path("out/verdicts.csv").read_text().splitlines() == [
+        "where,statement,verdict,measured",
+        "Figure 9,It is even.,not reproduced,'=It is 3.",
+        "Figure 9,It is known.,not judged,Too few.",
+    ]
+    cells = nbformat.read("out/demo.ipynb", 4).cells
+    assert "not reproduced" in cells[0].source
+    assert "Stale" not in str([cell.get("outputs") for cell in cells])
 
 
-@pytest.mark.parametrize("count, tag", [(2, "slow"), (3, ANY_RUN)])
-def test_the_books_settings_and_a_report_carry_no_marks(book, count, tag):
+@pytest.mark.parametrize("count, tag", [(2, "slow"), (4, REPORT)])
+def test_the_books_settings_and_a_report_keep_their_text(book, count, tag):
     source = book.chapter(*CELLS)
     source.write_text(source.read_text().replace('"parameters"', f'"parameters", "{tag}"'))
     book.leeway("run", "demo", "-p", f"count={count}", "--out", "out")
-    for texts in passages("out/demo"):
-        assert MARK not in str(texts) and "Two is best" in str(texts)
+    text = in_view("out/demo.html").text
+    assert text.count("Stale") == 5 and "book's own run" not in text
+    assert list(pd.read_csv("out/verdicts.csv")["verdict"]) == ["reproduced"] * 2
 
 
-@pytest.mark.parametrize(
-    "command, conclusions",
-    [
-        ("sec5 -p seed=1 -p repeats=1", ["central idea holds up"]),
-        ("sec3_2 -p noise_level=0 -p cases=20", ["in the rarest class"]),
-        ("wrong_noise -p true_level=0.6 -p repeats=1", ["costs little"]),
-        ("error_bars -p trials=10", ["as often as they promise", "a few hundred trials"]),
-    ],
-)
-def test_runs_that_contradict_their_chapter(command, conclusions, tmp_path):
-    main(["run", *command.split(), "--out", str(tmp_path)])
-    [file] = tmp_path.glob("*.html")
-    for texts in passages(file.with_suffix("")):
-        for words in conclusions:
-            assert {MARK in text for text in texts if words in text} == {True}
-        for finding in ["gains little", "fails the rare classes", "gives the best tables"]:
-            assert finding not in str(texts)
+def test_figure_3_is_judged_on_other_data(tmp_path):
+    words = ["run", "fig3", "-p", "data=car", "-p", "repeats=1", "-p", "with_default=true", "--out"]
+    main([*words, str(tmp_path)])
+    verdicts = pd.read_csv(tmp_path / "verdicts.csv")
+    [dip] = verdicts.query("verdict == 'not judged'")["measured"]
+    assert "repeats" in dip and "level" not in dip
+    found = verdicts.set_index("statement")["verdict"]
+    assert list(found.filter(regex="to zero|reconstructs")) == ["not reproduced", "reproduced"]
+    assert pd.read_csv(tmp_path / "results.csv")["method"].nunique() == 3
+    text = in_view(tmp_path / "fig3_uniform_noise.html").text
+    assert not [words for words in ("much better", "collapses", "three stages") if words in text]
 
 
 def test_a_kernel_of_the_readers_own_notices_each_change(monkeypatch):
@@ -80,14 +97,13 @@ def test_a_kernel_of_the_readers_own_notices_each_change(monkeypatch):
     values = {p.name: p.default for p in declared(chapters(ROOT)["wrong_noise"]).values()}
     for changes, same in [({"seed": 1}, False), ({}, True), ({"noise_levels": [0.1]}, False)]:
         assert rerun.at_book_settings("wrong_noise", values | changes) is same
-        assert page.rerun is not same
+        assert checks.rerun is not same
     assert not rerun.at_book_settings("renamed", values)
     assert len(notices) == 3
 
 
 def test_every_chapter_asks_for_its_own_settings():
-    """Or plain papermill and JupyterLab would mark nothing."""
+    """Or plain papermill and JupyterLab would assert the book's verdicts at any settings."""
     for name, source in chapters(ROOT).items():
         asks = f'at_book_settings("{name}", globals())' in source.read_text("utf-8")
-        assert asks != (ANY_RUN in parameter_tags(source)), name
-    assert ANY_RUN in parameter_tags(chapters(ROOT)["your_data"])
+        assert asks != (REPORT in parameter_tags(source)), name

@@ -38,7 +38,7 @@ def test_list_imports_nothing_heavy():
 
 def test_mistakes_are_refused_before_a_kernel_starts(book, no_kernel):
     book.chapter("1", name="demo_a")
-    book.chapter("1", name="demo_b").with_suffix(".ipynb").write_text("tracked")
+    book.chapter("1", name="demo_b")
     Path("file").touch()
     assert "demo_a, demo_b" in book.refusal("run", "demo")
     assert "No chapter" in book.refusal("run", "other")
@@ -46,7 +46,6 @@ def test_mistakes_are_refused_before_a_kernel_starts(book, no_kernel):
     assert "[0, 10]" in book.refusal("run", "demo_a", "-p", "count=11")
     assert "absent.yml" in book.refusal("run", "demo_a", "-f", "absent.yml")
     assert "needs a folder" in book.refusal("run", "demo_a", "--out", "file/out")
-    assert "overwritten" in book.refusal("run", "demo_b", "--out", book.root / "notebooks")
 
 
 def test_runs_into_one_folder(book, contents):
@@ -58,7 +57,7 @@ def test_runs_into_one_folder(book, contents):
     book.leeway("run", "demo", "-p", "count=3", "-p", f"data={out}/mine.txt", "--out", out)
     assert (out / "results.csv").read_text() == "3 mine"
     page = (out / "demo.html").read_text("utf-8")
-    assert "See (9)." in page and "count = 3" in page and "<script src" not in page
+    assert "See (9)." in page and "<script src" not in page
     good = contents(out)
 
     message = book.refusal("run", "demo", "-p", "count=0", "--out", out)
@@ -66,11 +65,10 @@ def test_runs_into_one_folder(book, contents):
     assert "ZeroDivisionError" in (out / "demo.failed.ipynb").read_text("utf-8")
     assert all(path.read_bytes() == good[path] for path in good if not path.name.startswith("."))
 
-    for value in (f"{out}/results.csv", f"{{a: {out}/../{out}/results.csv}}"):
-        assert "is an input" in book.refusal("run", "demo", "-p", f"data={value}", "--out", out)
-
-    book.leeway("run", "demo", "--out", out)
-    names = {path.name for path in out.glob("[!.]*")}
+    book.leeway("run", "demo", "-p", f"data={out}/results.csv", "--out", out)
+    assert (out / "results.csv").read_text() == "2 3 mine"
+    assert (out / "earlier-1/results.csv").read_text() == "3 mine"
+    names = {path.name for path in out.glob("[!.]*")} - {"earlier-1"}
     assert names == {"demo.html", "demo.ipynb", "figure2.png", "mine.txt", "results.csv"}
     assert contents(book.root) == sources
 

@@ -12,7 +12,7 @@ AS_CLAIMED = {
     PAPER: [0.9, 0.9, 0.882, 0.81, 0.6, 0.85, 0.9],
 }
 TESTS = [sweeps.tolerance, sweeps.keeping_up, sweeps.dip, sweeps.collapse, sweeps.recovery]
-TESTS += [sweeps.parting]
+TESTS += [sweeps.parting, sweeps.ceiling]
 
 
 def results(changes=(), widest=0.8):
@@ -37,6 +37,7 @@ def results(changes=(), widest=0.8):
         (sweeps.recovery, results({(0.9, PAPER): 0.79}), [False, True]),
         (sweeps.parting, results({(0.3, PAPER): 0.91}), [True, False, True] + [True] * 4),
         (sweeps.parting, results({(0.6, PAPER): 0.803}), [True] * 3 + [False, True, True, True]),
+        (sweeps.ceiling, results({(0.3, PAPER): 0.91}), [False]),
         (sweeps.advantage, results({(t, TRADITIONAL): 0.8 for t in (0.8, 0.9, 1)}), [False]),
     ],
 )
@@ -54,7 +55,7 @@ def test_the_levels_of_a_range_are_one_part_and_misses_are_named():
 def test_an_average_lead_comes_with_its_worst_level():
     measured, holds = sweeps.advantage(results({(0.6, PAPER): 0.74}))
     assert holds.all()
-    assert "$t = 0.6$: -6.0 points" in measured
+    assert "$t = 0.6$, it trails by 6.0 points" in measured
 
 
 @pytest.mark.parametrize("test", [*TESTS, sweeps.advantage])
@@ -68,7 +69,7 @@ def test_one_failed_fit_is_not_averaged_away(test):
 def test_a_difference_in_prose_is_that_of_the_table():
     close = results({(0.5, TRADITIONAL): 0.8796, (0.5, PAPER): 0.8904})
     assert list(sweeps.key_numbers(close)["0.5"]) == [0.88, 0.89]
-    assert "to 1.0 points" in sweeps.keeping_up(close).measured
+    assert "leads by 1.0 points" in sweeps.keeping_up(close).measured
 
 
 def test_the_key_numbers_can_hold_levels_between_the_usual_ones():
@@ -79,7 +80,25 @@ def test_the_key_numbers_can_hold_levels_between_the_usual_ones():
 
 @pytest.mark.parametrize("test", TESTS)
 def test_a_run_without_the_levels_is_not_judged(test):
-    assert test(results().query("noise_level == 0.6")) is sweeps.UNTESTED
+    measured, holds = test(results().query("noise_level == 0.6"))
+    assert holds.empty and "noise level" in measured
+
+
+def test_a_claim_of_several_tests_needs_them_all():
+    one = results().query("repeat == 0")
+    measured, holds = sweeps.together([sweeps.tolerance(one), sweeps.dip(one)])
+    assert holds.empty and "repeats" in measured
+    spoiled = results({(1, TRADITIONAL): 0.04})
+    measured, holds = sweeps.together([sweeps.dip(spoiled), sweeps.collapse(spoiled)])
+    assert list(holds) == [True, True, True, False] and "1 of the 2" in measured
+
+
+def test_tables_are_compared_outside_the_dip():
+    errors = results().assign(table_error=lambda rows: 1 - rows["accuracy"])
+    errors.loc[errors.eval("noise_level == 0.8 and method == @PAPER"), "table_error"] = 9
+    assert list(sweeps.reconstruction(errors).holds) == [True]
+    errors.loc[errors.eval("noise_level == 0.9 and method == @PAPER"), "table_error"] = 9
+    assert list(sweeps.reconstruction(errors).holds) == [False]
 
 
 def test_a_caption_names_the_data_and_the_samples():

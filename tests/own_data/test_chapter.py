@@ -9,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from leeway import datasets, noise
+from leeway.companion.command.cli import main
 
 
 @pytest.fixture
@@ -88,3 +89,12 @@ def test_estimated_label_noise_opens_the_page_and_can_be_declared_again(run, sav
     assert run(data="cars.csv", label_noise="matrix.csv").returncode == 0
     shares = pd.read_csv(folder / "classes.csv", index_col="class")["recovered"]
     assert shares["unacc"] == pytest.approx(0.7, abs=0.02)
+
+
+def test_the_report_on_labels_links_to_a_chapter_that_is_there(tmp_path):
+    X, y = datasets.load("votes")
+    X.assign(party=y).to_csv(tmp_path / "rows.csv", index=False)
+    words = ["-p", f"data={tmp_path / 'rows.csv'}", "-p", "label_noise=estimate"]
+    main(["run", "your_data", *words, "--out", str(tmp_path)])
+    [link] = re.findall(r'<a href="(.*?)"', (tmp_path / "your_data.html").read_text("utf-8"))
+    assert "<h1>When nobody knows the noise" in (tmp_path / link).read_text("utf-8")

@@ -4,3 +4,4 @@ noise_levels: [0.1, 0.75]
 repeats: 2
 seed: 3
 training_level: 0.4
+with_default: true

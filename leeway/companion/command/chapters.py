@@ -10,8 +10,8 @@ _HERE = Path(__file__).resolve().parent.parent
 INSTALLED = (_HERE / "sources").is_dir()
 ROOT = _HERE / "sources" if INSTALLED else _HERE.parent.parent
 
-#: The tag of a text cell that is true at any settings, or of the parameters cell if all are.
-ANY_RUN = "any-run"
+#: The tag of the parameters cell in a chapter that is a report on the reader's data.
+REPORT = "report"
 
 PARAMETERS_CELL = re.compile(
     r'^# %% [^\n]*tags=(?P<tags>\[[^]]*"parameters"[^]]*\])[^\n]*\n(?P<code>.*?)(?=^# %%|\Z)',

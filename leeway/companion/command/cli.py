@@ -51,14 +51,15 @@ def _list(options: argparse.Namespace) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     """Run one chapter with your parameters."""
-    from leeway.companion.command.parameters import gather
+    from leeway.companion.command.parameters import gather, vary
 
     source = find(options.book, options.chapter)
     values = gather(source, options.parameter, options.file)
-    from leeway.companion.command.run import run
+    grid = vary(source, options.vary)
+    from leeway.companion.command.run import run, run_grid
 
     out = options.out or Path("_build", "runs", source.stem)
-    for name in run(source, values, out):
+    for name in run_grid(source, values, grid, out) if grid else run(source, values, out):
         print(out / name)
 
 
@@ -108,6 +109,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("chapter")
     run.add_argument(
         "-p", "--parameter", action="append", default=[], metavar="NAME=VALUE", help="one value"
+    )
+    run.add_argument(
+        "--vary", action="append", default=[], metavar="NAME=A,B,C", help="one run for each value"
     )
     run.add_argument("-f", "--file", type=_path, help="values in a YAML file; -p wins over them")
     run.add_argument("--out", type=_path, metavar="DIR", help="default: _build/runs/CHAPTER")

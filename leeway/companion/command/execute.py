@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import jupytext
@@ -16,14 +17,12 @@ from joblib import cpu_count
 from jupyter_client.asynchronous import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_client.provisioning import LocalProvisioner
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.parameterize import parameterize_notebook
 from tqdm import tqdm
 
-from leeway.companion.command.chapters import ANY_RUN, CommandError, parameter_tags
-from leeway.companion.command.forks import Fork, forking
+from leeway.companion.command.chapters import REPORT, CommandError, parameter_tags
 from leeway.companion.command.parameters import Values, changed
 
 #: Chapters run side by side on small matrices, where BLAS threads only get in the way.
@@ -32,10 +31,7 @@ KERNEL_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-    "LEEWAY_OUT": "",
 }
-
-_BOOKS_RUN = "*This passage describes the book's own run, and its results may differ from yours:*"
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -65,27 +61,21 @@ class Kernel(AsyncKernelManager):
 
     channels: AsyncKernelClient | None = None
 
-    def __init__(self, folder: Path, out: Path | None, rerun: bool, fork: Fork | None) -> None:
+    def __init__(self, folder: Path, out: Path | None, rerun: bool) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
         self.connection_file = str(folder / "kernel.json")
         if os.name == "posix" and len(bytes(folder)) < 90:  # a socket's path must be short
             self.transport, self.ip = "ipc", str(folder / "socket")
-        self.fork = fork
+        told = {"LEEWAY_OUT": str(out or ""), "LEEWAY_RERUN": "yes" if rerun else "no"}
         self.options = {
             "cwd": str(Path.cwd() if out else folder),
-            "env": _environment(out, rerun),
+            "env": os.environ | KERNEL_ENVIRONMENT | told,
             "stderr": subprocess.DEVNULL,
         }
 
     async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
         """Start in the folder and environment that were chosen for this kernel."""
-        if self.fork:
-            self.write_connection_file()
-            process = self.fork(Path(self.connection_file).parent)
-            self.provisioner = LocalProvisioner(parent=self)
-            self.provisioner.process = process  # type: ignore[assignment]
-        else:
-            await super().start_kernel(**options | self.options)
+        await super().start_kernel(**options | self.options)
 
     def client(self, **options: object) -> AsyncKernelClient:  # type: ignore[override]
         """Connect to the kernel, and remember the connection so that it can be closed."""
@@ -100,11 +90,6 @@ class Kernel(AsyncKernelManager):
 
 
 _running: set[Kernel] = set()
-
-
-def _environment(out: Path | None = None, rerun: bool = False) -> dict[str, str]:
-    told = {"LEEWAY_OUT": str(out or ""), "LEEWAY_RERUN": "yes" if rerun else "no"}
-    return os.environ | KERNEL_ENVIRONMENT | told
 
 
 @contextmanager
@@ -130,27 +115,31 @@ def read_source(source: Path) -> NotebookNode:
     return notebook
 
 
+def is_rerun(source: Path, values: Values) -> bool:
+    """Whether these values take a chapter away from the run that its text describes."""
+    return bool(changed(source, values)) and REPORT not in parameter_tags(source)
+
+
 def execute(
-    source: Path, values: Values, out: Path | None = None, fork: Fork | None = None
+    source: Path, values: Values, out: Path | None = None, progress: bool = False
 ) -> NotebookNode:
     """Return a chapter executed with these parameter values, or raise `ChapterFailed`.
 
-    With `out` it is a user's run: it starts in the working directory, shows its progress and
-    writes its files to `out`. Otherwise it starts in an empty folder and writes none.
+    With `out` it is a user's run: it starts in the working directory and writes its files to
+    `out`. Otherwise it starts in an empty folder and writes none.
     """
-    rerun = changed(source, values) and ANY_RUN not in parameter_tags(source)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        _ending(kernel := Kernel(Path(folder), out, rerun, fork)),
+        _ending(kernel := Kernel(Path(folder), out, is_rerun(source, values))),
     ):
         file = Path(folder, "notebook.ipynb")
-        nbformat.write(_with_values(read_source(source), values, rerun), file)
+        nbformat.write(_with_values(read_source(source), values), file)
         try:
             executed = papermill.execute_notebook(
                 file,
                 file,
                 km=kernel,
-                progress_bar=bool(out),
+                progress_bar=progress,
                 request_save_on_cell_execute=bool(out),  # all that a dead kernel leaves to see
                 record_timing=False,
                 coalesce_streams=True,
@@ -162,14 +151,11 @@ def execute(
     return _tidied(executed)
 
 
-def _with_values(notebook: NotebookNode, values: Values, rerun: bool) -> NotebookNode:
+def _with_values(notebook: NotebookNode, values: Values) -> NotebookNode:
     """Inject the values now, or papermill would call every parameter with a union type unknown."""
     notebook.metadata.papermill = {}
     for cell in notebook.cells:
-        tags = cell.metadata.setdefault("tags", [])
-        if rerun and cell.cell_type == "markdown" and ANY_RUN not in tags:
-            cell.source = f"{_BOOKS_RUN}\n\n{cell.source}"
-            tags.append("books-run")
+        cell.metadata.setdefault("tags", [])
     return parameterize_notebook(notebook, values) if values else notebook
 
 
@@ -190,30 +176,34 @@ def _tidied(notebook: NotebookNode) -> NotebookNode:
 
 
 def execute_all(sources: list[Path], folder: Path, tracebacks: bool = False) -> None:
-    """Execute chapters, one on each core, and write those that run to their end to `folder`.
+    """Execute chapters, and write those that run to their end to `folder`."""
 
-    Raises `CommandError` naming every chapter that failed.
-    """
+    def store(source: Path) -> None:
+        try:
+            nbformat.write(execute(source, {}), folder / f"{source.stem}.ipynb")
+        except ChapterFailed as failure:
+            raise CommandError(f"{failure.traceback if tracebacks else ''}{failure}") from None
+
     # Those tagged slow start first, so that no core waits for one of them at the end.
     sources = sorted(sources, key=lambda source: "slow" not in parameter_tags(source))
+    on_all_cores([partial(store, source) for source in sources])
+
+
+def on_all_cores(runs: Sequence[Callable[[], object]]) -> None:
+    """Call functions that each execute a chapter. One `CommandError` gathers all their failures."""
     pool, failures = ThreadPoolExecutor(min(cpu_count(), 8)), []
-    with forking(_environment()) as fork:
-        jobs = {pool.submit(execute, source, {}, None, fork): source for source in sources}
-        try:
-            for job in tqdm(as_completed(jobs), "Executing", len(jobs), unit="chapter"):
-                try:
-                    nbformat.write(job.result(), folder / f"{jobs[job].stem}.ipynb")
-                except ChapterFailed as failure:
-                    failures.append(f"{failure.traceback}{failure}" if tracebacks else str(failure))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            _stop([job for job in jobs if not job.cancelled()])
+    jobs = [pool.submit(run) for run in runs]
+    try:
+        for job in tqdm(as_completed(jobs), "Executing", len(jobs), unit="run"):
+            try:
+                job.result()
+            except CommandError as failure:
+                failures.append(str(failure))
+    finally:  # After Ctrl-C, end every kernel, also one that was only about to start.
+        started = [job for job in jobs if not job.cancel()]
+        while wait(started, timeout=0.1).not_done:
+            for kernel in list(_running):
+                kernel.kill()
+        pool.shutdown()
     if failures:
         raise CommandError("\n".join(failures))
-
-
-def _stop(jobs: list[Future[NotebookNode]]) -> None:
-    """After Ctrl-C, end every kernel, also one that was only about to start."""
-    while wait(jobs, timeout=0.1).not_done:
-        for kernel in list(_running):
-            kernel.kill()

@@ -80,10 +80,10 @@ def declared(source: Path) -> dict[str, Parameter]:
     return found
 
 
-def changed(source: Path, values: Mapping[str, object]) -> bool:
-    """Return whether any of `values` differs from the default of a chapter's parameter."""
-    same = (values.get(p.name, p.default) == p.default for p in declared(source).values())
-    return not all(equal is True for equal in same)  # an array compares cell by cell
+def changed(source: Path, values: Mapping[str, object]) -> list[Parameter]:
+    """Return the parameters of a chapter whose default differs from their value in `values`."""
+    parameters = declared(source).values()  # an array compares cell by cell, and so is never True
+    return [p for p in parameters if (values.get(p.name, p.default) == p.default) is not True]
 
 
 def gather(source: Path, assignments: Iterable[str] = (), file: Path | None = None) -> Values:
@@ -100,6 +100,27 @@ def gather(source: Path, assignments: Iterable[str] = (), file: Path | None = No
             f"{source.stem} has no parameter {unknown[0]!r}. Its parameters: {', '.join(known)}."
         )
     return {name: known[name].read(value) for name, value in given.items()}
+
+
+def vary(source: Path, assignments: Iterable[str]) -> dict[str, dict[str, object]]:
+    """Return, for each `name=a,b,c`, the checked values under the text that was typed for them."""
+    grid: dict[str, dict[str, object]] = {}
+    for assignment in assignments:
+        name, _, texts = assignment.partition("=")
+        typed = [text.strip() for text in _outer_parts(texts) if text.strip()]
+        if not typed or name in grid:
+            raise CommandError(f"Give each parameter one --vary name=a,b,c, not {assignment}.")
+        grid[name] = {text: gather(source, [f"{name}={text}"])[name.strip()] for text in typed}
+    return grid
+
+
+def _outer_parts(text: str) -> list[str]:
+    """Split at each comma that stands outside all brackets."""
+    parts: list[str] = []
+    for piece in text.split(","):
+        is_open = parts and sum(map(parts[-1].count, "([{")) > sum(map(parts[-1].count, ")]}"))
+        parts.append(f"{parts.pop()},{piece}" if is_open else piece)
+    return parts
 
 
 def _load(file: Path) -> Values:

@@ -1,33 +1,38 @@
 """`leeway run`: one chapter with the user's parameters, and its results in the user's folder."""
 
-import ast
-import os
-import re
 import sys
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
+from urllib.parse import quote
 
 import nbformat
+import pandas as pd
 from nbformat import NotebookNode
 
-from leeway.companion.command import folders
+from leeway.companion.command import folders, replication
 from leeway.companion.command.chapters import CommandError
-from leeway.companion.command.execute import ChapterFailed, execute, read_source
-from leeway.companion.command.parameters import Values, leaves
-from leeway.companion.site import listing, standalone
+from leeway.companion.command.execute import ChapterFailed, execute, is_rerun, on_all_cores
+from leeway.companion.command.parameters import Values, changed, leaves
+from leeway.companion.escaping import write_csv
+from leeway.companion.site import standalone
 
 
-def run(source: Path, values: Values, out: Path) -> list[str]:
+def run(source: Path, values: Values, out: Path, progress: bool = True) -> list[str]:
     """Run a chapter in the working directory, put its files in `out`, and return their names."""
     name, failed = source.stem, f"{source.stem} failed"
-    folders.require_free(out, _expected_files(source), name, failed)
-    _require_no_input_in(out, values)
     try:
-        with folders.replacing(out, name, failed) as results:
-            notebook = execute(source, values, results)
+        with folders.replacing(out, name, failed, inputs=_texts(values)) as results:
+            notebook = execute(source, values, results, progress)
             _tell(notebook)
+            if claims := replication.claims(notebook):
+                verdicts = pd.DataFrame(claims)[["where", "statement", "verdict", "measured"]]
+                write_csv(verdicts, results / "verdicts.csv")
+            if is_rerun(source, values):
+                replication.present(notebook, changed(source, values), values)
             nbformat.write(notebook, results / f"{name}.ipynb")
-            (results / f"{name}.html").write_text(standalone.render(notebook, values), "utf-8")
+            standalone.write(notebook, results / f"{name}.html", source.parent)
             return folders.files_in(results)
     except ChapterFailed as failure:
         _tell(failure.notebook)
@@ -35,38 +40,47 @@ def run(source: Path, values: Values, out: Path) -> list[str]:
         try:
             with folders.replacing(out, failed) as results:
                 nbformat.write(failure.notebook, results / file)
-        except (CommandError, OSError) as error:
+        except CommandError as error:
             raise CommandError(f"{failure}\n{error}") from None
         raise CommandError(f"{failure}\nThe notebook so far is in {out / file}.") from None
 
 
-def _expected_files(source: Path) -> list[str]:
-    """Name the files of a run, as far as the chapter's code shows them before it runs."""
-    names = [f"{source.stem}.ipynb", f"{source.stem}.html"]
-    cells = [cell.source for cell in read_source(source).cells if cell.cell_type == "code"]
-    for statement in (statement for cell in cells for statement in listing.statements(cell)):
-        for node in ast.walk(statement):
-            match node:
-                case ast.Call(ast.Name("show"), [_, ast.Constant(str(figure))]):
-                    names.append(f"{figure}.png")
-                case ast.Call(ast.Name("save_results")):
-                    names.append("results.csv")
-    return names
+def run_grid(source: Path, values: Values, grid: dict[str, Values], out: Path) -> list[str]:
+    """Run a chapter for each combination in `grid`, and gather the results and verdicts in `out`.
+
+    `grid` holds the values of each varied parameter, under the text that the user typed for them.
+    """
+    places = {
+        texts: ",".join(f"{name}={quote(text, safe='')}" for name, text in zip(grid, texts))
+        for texts in product(*grid.values())
+    }
+    written = {}
+
+    def run_one(texts: tuple[str, ...]) -> None:
+        own = {name: grid[name][text] for name, text in zip(grid, texts)}
+        try:
+            written[texts] = run(source, values | own, out / places[texts], progress=False)
+        except CommandError as error:
+            raise CommandError(f"With {places[texts]}: {error}") from None
+
+    with folders.replacing(out, source.stem, inputs=_texts([values, grid])) as gathered:
+        on_all_cores([partial(run_one, texts) for texts in places])
+        for file in ("results.csv", "verdicts.csv"):
+            if found := {key: out / places[key] / file for key in places if file in written[key]}:
+                write_csv(_stacked(found, list(grid)), gathered / file)
+        pages = [f"{place}/{source.stem}.html" for place in places.values()]
+        return pages + folders.files_in(gathered)
 
 
-def _require_no_input_in(out: Path, values: Values) -> None:
-    """Refuse a run that reads an earlier result, which it might then replace."""
-    texts = [value for value in leaves(values) if isinstance(value, str)]
-    for name in folders.written(out):
-        if any(_mentions(text, out / name) for text in texts):
-            raise CommandError(f"{out / name} is an input of this run. Choose another --out.")
+def _stacked(files: dict[tuple[str, ...], Path], names: list[str]) -> pd.DataFrame:
+    """Stack CSV files, with their keys as the first columns. A name that is taken gets `_2`."""
+    tables = {key: pd.read_csv(file, dtype=str, na_filter=False) for key, file in files.items()}
+    stacked = pd.concat(tables, names=names).rename(columns={name: f"{name}_2" for name in names})
+    return stacked.reset_index(names)
 
 
-def _mentions(text: str, file: Path) -> bool:
-    """Whether `text` is a path to `file`, or holds one, as `{age: out/matrix.csv}` does."""
-    ends = [found.end() for found in re.finditer(re.escape(file.name), text)]
-    paths = {text} | {text[start:end] for end in ends for start in range(end)}
-    return any(os.path.realpath(os.path.expanduser(p)) == os.path.realpath(file) for p in paths)
+def _texts(values: object) -> list[str]:
+    return [value for value in leaves(values) if isinstance(value, str)]
 
 
 def _tell(notebook: NotebookNode) -> None:

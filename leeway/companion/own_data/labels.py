@@ -26,7 +26,7 @@ class Review:
     def __init__(self, data: Dataset, given: NoiseModel | Literal["estimate"], seed: int) -> None:
         self.data, self.seed = data, seed
         every = np.flatnonzero(data.y.notna())
-        if data.held_together is None:
+        if data.held_together is None and data.sheet.cells.index.is_unique:  # no line repeats
             _refuse_repeated_cases(data)
         some = np.sort(np.random.default_rng(seed).permutation(every)[:MOST_ROWS])
         self.cases = data.copies[some].sum()
@@ -42,10 +42,7 @@ class Review:
         data, (weights, reading) = self.data, self.data.weighting
         model = CorrectedClassifier(estimator, given, random_state=self.seed, weights=reading)  # type: ignore[arg-type]
         others = (None if own is None else own[rows] for own in (weights, data.held_together))
-        with (
-            blame("label_noise"),
-            warnings.catch_warnings(action="ignore"),
-        ):  # the report has its own
+        with blame("label_noise"), warnings.catch_warnings(action="ignore"):  # the report warns
             return model.fit(data.X.iloc[rows], data.y.iloc[rows], *others)
 
     def as_noise(self) -> NoiseModel:

@@ -94,8 +94,7 @@ def wrong_labels(report: Report) -> str:
 
 def first_rows(frame: pd.DataFrame, noun: str, file: str, most: int = ROWS) -> None:
     """Show the top of a table, and say where the rest is."""
-    top = frame.head(most).map(lambda cell: clip(cell, 90) if isinstance(cell, str) else cell)
-    table(top.replace(np.inf, "∞"), digits=2)
+    table(frame.head(most).replace(np.inf, "∞"), digits=2)
     if len(frame) > most:
         say(f"These are the first {most} of {count(len(frame), noun)}; `{file}` has them all.")
 
@@ -107,12 +106,9 @@ def columns_read(data: Dataset) -> pd.DataFrame:
         role = "categories" if column.edges is None else "numbers, binned"
         rows[name] = [f"left out: {column.left_out}", None, None, ""]
         if not column.left_out:
-            sizes = len(column.values), data.rows[name].isna().sum()
-            rows[name] = [
-                "the class" if name == data.target else role,
-                *sizes,
-                some(column.values, 3),
-            ]
+            role = "the class" if name == data.target else role
+            missing = data.rows[name].isna().sum()
+            rows[name] = [role, len(column.values), missing, some(column.values, 3)]
     index = pd.Index(list(rows), name="column")
     return pd.DataFrame(rows.values(), index, ["read as", "values", "missing", "such as"], object)
 
@@ -133,7 +129,7 @@ def excerpt(report: Report, name: str) -> pd.DataFrame:
 def in_numbers(name: str, shares: pd.DataFrame) -> None:
     """Show an excerpt as a narrow table, with the classes below each value."""
     rows = [
-        (value if who == OVERALL else f"\N{EM SPACE}{who}", row["recorded"], interval(*row[LIMITS]))
+        (value if who == OVERALL else f"↳ {who}", row["recorded"], interval(*row[LIMITS]))
         for value in shares.loc[OVERALL].index
         for who, row in shares.xs(value, level=1).iterrows()
     ]

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 #: The label under which a cell tagged `hide-output` is folded, outputs and all.
 APPENDIX = "All the numbers"
 
-_PROSE = {"say", "explain"}
+_PROSE = {"say"}
 _VERDICTS = {*_PROSE, "checks.claim", "checks.finding", "checks.erratum"}
 
 

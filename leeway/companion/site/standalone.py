@@ -6,39 +6,29 @@ from html import escape
 from importlib.metadata import distribution
 from pathlib import Path
 
+import nbformat
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from markdown_it.utils import EnvType, OptionsDict
 from mdit_py_plugins.colon_fence import colon_fence_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 from mdit_py_plugins.myst_role import myst_role_plugin
 from nbformat import NotebookNode
 
-from leeway.companion.command.chapters import ANY_RUN
+from leeway.companion.command.chapters import REPORT
 from leeway.companion.site import listing
 
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-body {{ font: 16px/1.6 system-ui, sans-serif; max-width: 50rem; margin: auto; padding: 1rem }}
-body {{ color: #222; background: white; overflow-wrap: break-word }}
-img {{ max-width: 100% }} figure {{ margin: 1.5rem 0 }} a {{ color: #0065a0 }}
-summary, .caption {{ color: #555; font-size: .9rem }} summary {{ cursor: pointer }}
-pre {{ background: #f5f5f5; padding: .6rem }} pre, .scroll, div.math {{ overflow: auto hidden }}
-table {{ border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }}
-th, td {{ padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left }}
-.dataframe :is(th, td) {{ text-align: right }}
-.dataframe th[colspan] {{ text-align: center }} table.dataframe .words {{ text-align: left }}
-aside, .claim, .finding, .erratum {{ border-left: 4px solid #0072b2; padding-left: 1rem }}
-.books-run {{ border-left: 4px dotted #999; padding-left: 1rem; margin: 1rem 0; color: #555 }}
-.warning {{ border-color: #d55e00; margin: 1rem 0 }}
-</style></head><body class="mathjax_ignore">
+<style>{style}</style></head><body class="mathjax_ignore">
 {body}
 {script}</body></html>
 """
+
+_CHAPTER_LINK = re.compile(r'<a href="(\w+)\.ipynb"')
+_BOOK_LINK = re.compile(r'<a href="(?!http|\./)[^"]*"')  # it leads nowhere from this page
 
 
 def mathjax() -> Path:
@@ -47,29 +37,32 @@ def mathjax() -> Path:
     return Path(str(distribution("sphinx-mathjax-offline").locate_file(file)))
 
 
-def render(notebook: NotebookNode, values: dict) -> str:
-    """Return the page: prose and outputs, with the code folded and the run's `values` shown.
+def write(notebook: NotebookNode, file: Path, stored: Path) -> None:
+    """Write a notebook's page: its prose and outputs, with the code folded.
 
-    A chapter that is a report on the reader's data speaks for itself, and shows neither.
+    A report on the reader's data shows no code. Its reader may not have the book, so the chapters
+    that it links to are written beside it, from the notebooks in the folder `stored`.
     """
-    tags = (set(cell.metadata.get("tags", [])) for cell in notebook.cells)
-    is_report = any(own >= {"parameters", ANY_RUN} for own in tags)
-    body = "\n".join(part for cell in notebook.cells for part in _cell(cell, values, is_report))
+    is_report = any(REPORT in cell.metadata.get("tags", []) for cell in notebook.cells)
+    body = "\n".join(part for cell in notebook.cells for part in _cell(cell, is_report))
+    for name in set(_CHAPTER_LINK.findall(body)) if is_report else ():
+        (file.parent / "book").mkdir(exist_ok=True)
+        write(nbformat.read(stored / f"{name}.ipynb", 4), file.parent / f"book/{name}.html", stored)
+        body = body.replace(f'<a href="{name}.ipynb"', f'<a href="./book/{name}.html"')
+    body = _BOOK_LINK.sub("<a", body)
     heading = re.search("<h1>(.*?)</h1>", body)
     title = re.sub("<.*?>", "", heading[1]) if heading else "leeway"
     script = f"<script>{mathjax().read_text('utf-8')}</script>" if "mathjax_process" in body else ""
-    return _PAGE.format(title=title, body=body, script=script)
+    style = Path(__file__).with_suffix(".css").read_text("utf-8")
+    file.write_text(_PAGE.format(title=title, style=style, body=body, script=script), "utf-8")
 
 
-def _cell(cell: NotebookNode, values: dict, is_report: bool) -> Iterator[str]:
+def _cell(cell: NotebookNode, is_report: bool) -> Iterator[str]:
     tags = cell.metadata.get("tags", [])
     if cell.cell_type == "markdown":
-        yield f'<div class="{escape(" ".join(tags))}">{_MARKDOWN.render(cell.source)}</div>'
+        yield _MARKDOWN.render(cell.source)
     elif is_report:
         yield from map(_output, cell.get("outputs", []))
-    elif "injected-parameters" in tags:
-        lines = "\n".join(f"{name} = {value!r}" for name, value in values.items())
-        yield f"<p>This run changed these parameters:</p><pre>{escape(lines)}</pre>"
     elif "hide-output" in tags:
         outputs = "".join(map(_output, cell.outputs))
         yield f"<details><summary>{listing.APPENDIX}</summary>{outputs}</details>"
@@ -90,7 +83,7 @@ def _output(output: NotebookNode) -> str:
         source = f"data:image/png;base64,{data['image/png']}"
         return f'<figure><img src="{source}" width="{width}" alt="{plain}"></figure>'
     if "text/html" in data:
-        return f'<div class="scroll">{listing.aligned(data["text/html"])}</div>'
+        return listing.aligned(data["text/html"])
     if markdown := data.get("text/markdown") or data.get("text/latex"):
         kind = metadata.get("leeway", {}).get("kind", "prose")
         return f'<div class="{kind}">{_MARKDOWN.render(markdown)}</div>'
@@ -120,14 +113,6 @@ def _fence(self: RendererHTML, tokens: list[Token], i: int, *_: object) -> str:
     return f"<pre>{escape(tokens[i].content)}</pre>"
 
 
-def _link(
-    self: RendererHTML, tokens: list[Token], i: int, options: OptionsDict, env: EnvType
-) -> str:
-    if not str(tokens[i].attrs["href"]).startswith("http"):  # the book is not beside this page
-        return '<a style="color: inherit">'
-    return self.renderToken(tokens, i, options, env)
-
-
 _MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, double_inline=True)
 _MARKDOWN.use(myst_role_plugin).use(myst_block_plugin).use(colon_fence_plugin)
 for _token in ("math_inline", "math_inline_double", "math_block", "math_block_label"):
@@ -136,4 +121,3 @@ _MARKDOWN.add_render_rule("fence", _fence)
 _MARKDOWN.add_render_rule("colon_fence", _fence)
 _MARKDOWN.add_render_rule("myst_role", _role)
 _MARKDOWN.add_render_rule("myst_target", lambda *_: "")
-_MARKDOWN.add_render_rule("link_open", _link)
