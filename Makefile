@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
+PARALLEL := --quiet --numprocesses auto --maxprocesses 8
 
-.PHONY: book test lint bench lock
+.PHONY: book test effects lint bench lock
 
 book: .venv/installed
 	$(BIN)/leeway build
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8
+	$(BIN)/pytest $(PARALLEL) -m "not effects"
+
+effects: .venv/installed
+	$(BIN)/pytest $(PARALLEL) -m effects
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -22,6 +22,22 @@ jobs:
         with:
           path: _build/html
 
+  library:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { python: "3.11", versions: lowest-direct }
+          - { python: "3.x", versions: highest }
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ matrix.python }}
+      - run: .ci/library ${{ matrix.versions }}
+
   publish:
     if: github.event_name == 'push'
     needs: test

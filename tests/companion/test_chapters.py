@@ -60,7 +60,7 @@ def test_every_parameter_is_described_and_varied(source):
 
 
 @each_chapter
-def test_a_small_run(source, tmp_path, monkeypatch):
+def test_a_small_run(source, in_process, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     values = small(source)
     files = run(source, values, tmp_path)

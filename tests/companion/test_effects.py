@@ -16,9 +16,9 @@ import pytest
 from leeway import checks, datasets
 from leeway.companion import page
 from leeway.companion.command.chapters import ROOT, CommandError, chapters
-from leeway.companion.command.execute import read_source
 from leeway.companion.command.parameters import declared, gather
 
+pytestmark = pytest.mark.effects
 CHAPTERS = chapters(ROOT)
 #: Parameters that `second_value` cannot serve: the small values to change first, and the second.
 SPECIAL = {
@@ -57,36 +57,24 @@ OWN_FILE = {
 
 
 @pytest.fixture
-def results(monkeypatch, tmp_path):
+def results(in_process, monkeypatch, tmp_path):
     """Return a function that runs a chapter, and returns its results."""
-    seen = []
-
-    def display(data, **_):
-        if page.PLOTTED in data:
-            seen.append(data[page.PLOTTED]["sums"])
-        elif "text/html" in data:
-            seen.append(data["text/html"])
+    compared = []
 
     def run(source, values):
         out = Path(tempfile.mkdtemp(dir=tmp_path))
-        monkeypatch.setenv("LEEWAY_OUT", str(out))
-        seen.clear()
-        names = {"__name__": "__main__"}
-        for cell in read_source(source).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, names)
-            if "parameters" in cell.metadata.get("tags", []):
-                names |= values
-        return [*seen, {path.name: path.read_bytes() for path in out.glob("*.csv")}]
+        compared.clear()
+        cells = in_process(source, values, out).cells
+        shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+        sums = [data[page.PLOTTED]["sums"] for data in shown if page.PLOTTED in data]
+        tables = [data["text/html"] for data in shown if "text/html" in data]
+        return sums, tables, [*compared], {f.name: f.read_bytes() for f in out.glob("*.csv")}
 
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(page, "display", display)
     monkeypatch.setattr(plt.Figure, "savefig", lambda *_, **__: None)
-    monkeypatch.setattr(checks, "equation", lambda _, how, got, *a, **k: seen.append(repr(got)))
-    monkeypatch.setattr(checks, "identity", lambda what, got, *a, **k: seen.append(repr(got)))
-    with plt.rc_context():
-        yield run
-    plt.close("all")
+    monkeypatch.setattr(checks, "equation", lambda _, how, got, *a, **k: compared.append(repr(got)))
+    monkeypatch.setattr(checks, "identity", lambda what, got, *a, **k: compared.append(repr(got)))
+    return run
 
 
 def second_value(parameter, small, folder):
