@@ -13,6 +13,7 @@ TABLES = {
     "The goals": cases.goals,
     "Other shapes": cases.shapes,
     "Other features": cases.features,
+    "Reading a file for `your_data`, beside `read_csv(dtype=str)`": cases.reading,
     "Growth with rows": cases.scaling,
     "Unknown label noise, beside cleanlab around boosted trees": peers.unknown_noise,
     "Raters, beside crowd-kit's Dawid-Skene": peers.raters,

@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 from leeway import LeewayClassifier, LeewayNetwork, noise, survey
+from leeway.companion.own_data import dataset
+from leeway.companion.own_data.options import Options
 from leeway.datasets import load_nursery
 from leeway.uncertain import UncertainClassifier, likelihoods
 from tests.benchmarks.measure import as_strings, best, peak_bytes, python, synthetic
@@ -154,6 +156,19 @@ def features():
         }
         for work, job in jobs.items():
             yield {"Work": work, "Time": show(best(job, seconds=0.5, least=2)[0])}
+
+
+def reading():
+    X, y = synthetic(MILLION)
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=X.shape)).add_prefix("q")
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        for cells, frame in {"words": as_strings(X, object), "long numbers": numbers}.items():
+            frame.assign(label=y).to_csv(file.name, index=False)
+            yield race(
+                f"1,000,000 rows of {cells}, 21 columns",
+                partial(dataset.load, file.name, Options()),
+                partial(pd.read_csv, file.name, dtype=str),
+            )
 
 
 def scaling():
