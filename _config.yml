@@ -48,6 +48,8 @@ sphinx:
     html_theme_options:
       navbar_persistent: []
       use_fullscreen_button: false
+    nitpicky: true
+    copybutton_exclude: .linenos, .gp, .go  # prompts and outputs
     numfig: false  # "Figure 3" always means the paper's
     myst_heading_anchors: 3
     default_role: literal

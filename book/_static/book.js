@@ -40,12 +40,39 @@ for (const formula of document.querySelectorAll("span.math")) {
   formula.append(marks);
 }
 
-// A table that is too wide says that it scrolls.
-for (const box of document.querySelectorAll(".pst-scrollable-table-container, .text_html")) {
-  const mark = () => box.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1);
-  const sizes = new ResizeObserver(() => requestAnimationFrame(mark));
-  [box, ...box.querySelectorAll("table")].forEach((part) => sizes.observe(part));
-}
+// A table that is too wide says that it scrolls, and keeps its rows' names in view.
+(() => {
+  const MOST = 0.6; // of the width, for names; any that would take more scroll with the rest
+
+  // A row's names are its leading headings, or else its first cell. They end at the same column in
+  // every row, though a row may lack those that it shares with the row above.
+  function pinNames(table, room) {
+    const cells = [...table.querySelectorAll("th, td")];
+    cells.forEach((cell) => cell.classList.remove("row-name"));
+    const first = table.tBodies[0]?.rows[0];
+    if (!first) return;
+    const edge = table.rows[0].getBoundingClientRect().left;
+    const boxes = new Map(cells.map((cell) => [cell, cell.getBoundingClientRect()]));
+    const names = [...first.querySelectorAll("th, :first-child:is(td)")];
+    const ends = names.map((cell) => boxes.get(cell).right).filter((end) => end - edge <= room);
+    for (const [cell, box] of boxes) {
+      if (box.right > Math.max(...ends) + 1) continue;
+      cell.classList.add("row-name");
+      cell.style.left = `${box.left - edge}px`;
+    }
+  }
+
+  for (const box of document.querySelectorAll(".pst-scrollable-table-container, .text_html")) {
+    const tables = [...box.querySelectorAll("table")];
+    function mark() {
+      const scrolls = box.scrollWidth > box.clientWidth + 1;
+      box.classList.toggle("scrolls", scrolls);
+      if (scrolls) tables.forEach((table) => pinNames(table, MOST * box.clientWidth));
+    }
+    const sizes = new ResizeObserver(() => requestAnimationFrame(mark));
+    [box, ...tables].forEach((part) => sizes.observe(part));
+  }
+})();
 
 // Paper is white, so a page is printed in the light theme.
 (() => {
