@@ -35,10 +35,12 @@
       constrained: "weighs only tables of valid shares",
     },
   };
+  const BELOW_ZERO = `Here algebra alone would put some share below zero, as chance often does when a
+    true share is near zero.`;
+  const NO_FIT = "Here no valid table gives exactly this record, as happens when a class has few rows.";
   const STATUS = {
     exact: () => "Here the record is just what some valid table would give under this noise.",
-    constrained: (solver) => `Here algebra alone would put some share below zero, as chance often
-      does when a true share is near zero or a class has few rows. This method ${solver.constrained}.`,
+    constrained: (solver, showsZero) => `${showsZero ? BELOW_ZERO : NO_FIT} This method ${solver.constrained}.`,
     unidentifiable: () => `Here the noise makes different tables give the same record, so no method
       can recover all of this one.`,
     unconverged: () => "Here it ran out of steps before it settled.",
@@ -86,7 +88,9 @@
     const heads = data.classes.map((c) => `<th scope="col">${c.replace("_", "_<wbr>")}</th>`);
     const table = document.getElementById(id);
     table.style.setProperty("--bar", data.styles[name].color);
-    table.innerHTML = `<caption>${title}</caption><tr><th></th>${heads.join("")}</tr>${rows.join("")}`;
+    table.innerHTML = `<caption>${title}</caption>
+      <tr><th></th><th class="axis" scope="colgroup" colspan="${heads.length}">class</th></tr>
+      <tr><th class="axis" scope="col">${column.value}</th>${heads.join("")}</tr>${rows.join("")}`;
   }
 
   function draw() {
@@ -104,9 +108,10 @@
   function describe(frame) {
     const solver = SOLVERS[method.value];
     const status = STATUS[frame.status[method.value][column.value]];
+    const showsZero = frame[method.value].percent[column.value].flat().includes(0);
     form.querySelector(".setting").textContent = `In the training rows, ${Math.round(100 * t.value)}%
       of ${SPOILED[scenario.value]} were replaced by ${REPLACED[model.value]}.`;
-    form.querySelector(".status").textContent = `${method.value} ${solver.how} ${status(solver)}`;
+    form.querySelector(".status").textContent = `${method.value} ${solver.how} ${status(solver, showsZero)}`;
   }
 
   // The address only picks among the page's own options, so nothing in it reaches the page.

@@ -25,7 +25,7 @@ See {eq}`paper-9` and {eq}`ours`.
 
 <!-- figure: demo axes -->
 
-<!-- computed: this -->
+<!-- computed: sys:getdefaultencoding -->
 """
 
 
@@ -58,7 +58,7 @@ def test_a_build_and_the_failures_after_it(book, contents):
     assert chapter.select_one("details").find_next("details").summary.text.split()[0] == "Set-up"
     assert "All the numbers" in chapter.select_one("details:has(.output)").summary.text
     front = article("_build/html/book/index.html")
-    assert "See (9) and (a)." in front.text and "The Zen of Python" in front.text
+    assert "See (9) and (a)." in front.text and "utf-8" in front.text
     assert "It rises." in front.select_one(".claim.partly").text
     assert chapter.find(id=front.select(".claim a")[-1]["href"].partition("#")[2])
     for page in (chapter, front):
@@ -79,7 +79,8 @@ def test_a_draft_passes_over_missing_chapters(book):
     book.chapter("# %% [markdown]\n# See [the other](other.ipynb).", "print('stored')")
     book.chapter("1 / 0", name="other")
     book.leeway("refresh", "demo")
-    assert build(book, "--draft").returncode == 0
+    done = build(book, "--draft")
+    assert done.returncode == 0 and "toctree" not in done.stderr
     assert (
         article("_build/draft/notebooks/demo.html").select_one(".output").text.strip() == "stored"
     )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 from string import ascii_lowercase
 
 import nbformat
@@ -16,7 +17,7 @@ from sphinx.config import Config
 from leeway.companion.site import generated, links, listing, search
 from leeway.companion.site.standalone import mathjax
 
-_MARKER = re.compile(r"^<!-- ((?:generated|figure): [\w -]+) -->$", re.M)
+_MARKER = re.compile(r"^<!-- ((?:generated|figure|computed): [\w .:-]+) -->$", re.M)
 _FOLDS = {"parameters": "Parameters", "hide-cell": "Set-up", "hide-input": "Code"}
 
 
@@ -55,19 +56,24 @@ def _number_equations(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def _rewrite(app: Sphinx, name: str, source: list[str]) -> None:
+    root = Path(app.srcdir)
     if Path(app.env.doc2path(name)).suffix == ".ipynb":
         notebook = nbformat.reads(source[0], 4)
         cells = enumerate(notebook.cells)
         notebook.cells = [new for i, cell in cells for new in _lay_out(cell, Path(name).name, i)]
+        for cell in notebook.cells:
+            cell.source = generated.with_errata(cell.source, root)
         source[0] = nbformat.v4.writes(notebook)
     else:
-        source[0] = _MARKER.sub(lambda m: _generate(Path(app.srcdir), *m[1].split()), source[0])
+        source[0] = _MARKER.sub(lambda marker: _generate(root, *marker[1].split()), source[0])
 
 
-def _generate(root: Path, kind: str, part: str, name: str = "") -> str:
+def _generate(root: Path, kind: str, part: str, *words: str) -> str:
     if kind == "figure:":
-        return generated.figure(root / "notebooks" / f"{part}.ipynb", name)
-    return getattr(generated, part)(generated.records(root))
+        return generated.figure(root / "notebooks" / f"{part}.ipynb", *words)
+    if kind == "computed:":
+        return resolve_name(part)()
+    return getattr(generated, part)(generated.records(root), *words)
 
 
 def _lay_out(cell: NotebookNode, chapter: str, index: int) -> Iterator[NotebookNode]:
@@ -111,7 +117,7 @@ def _outputs(outputs: list[NotebookNode], chapter: str, index: int) -> Iterator[
             yield new_markdown_cell(markdown)
         elif record["kind"] != "caption":
             label = generated.anchor(chapter, index, i)
-            yield new_markdown_cell(f"({label})=\n{generated.boxed(markdown, record)}")
+            yield new_markdown_cell(generated.boxed(markdown, record, label))
 
 
 def _figure(output: NotebookNode, caption: str) -> NotebookNode:

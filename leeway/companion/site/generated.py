@@ -16,20 +16,6 @@ VERDICTS = {
     "not reproduced": "Not reproduced",
 }
 
-#: The headings of the table of equations, each under the first equation that it covers.
-TOPICS: dict[int | str, str] = {
-    1: "The naive Bayes assumption",
-    2: "Noisy features: the linear system",
-    6: "Its solution under uniform noise",
-    10: "When that solution is feasible",
-    16: "Classifying a noisy row",
-    17: "Noisy labels: the linear system",
-    21: "Its solution for a uniform compatibility matrix",
-    25: "When that solution is feasible",
-    34: "Both kinds of noise, in two steps",
-    36: "The experiments' noise models, and the posterior",
-}
-
 
 def anchor(chapter: str, cell: int, output: int) -> str:
     """Return the label under which the book shows one check."""
@@ -49,7 +35,7 @@ def _records(path: Path) -> Iterator[dict]:
         for j, output in enumerate(cell.get("outputs", [])):
             if record := output.get("metadata", {}).get("leeway"):
                 label = anchor(path.stem, i, j)
-                yield record | {"anchor": label, "link": f"[{title}](#{label})"}
+                yield record | {"page": path.stem, "anchor": label, "link": f"[{title}](#{label})"}
 
 
 def unchecked(found: list[dict]) -> list[int | str]:
@@ -57,32 +43,43 @@ def unchecked(found: list[dict]) -> list[int | str]:
     return [n for n in EQUATIONS if not any(n in record.get("numbers", []) for record in found)]
 
 
-def equations(found: list[dict]) -> str:
-    """Return the table of equations, with how each was checked."""
+def equations(found: list[dict], *numbers: str) -> str:
+    """Return a table of some equations, or of all, with how each was checked.
+
+    The page must give the label `code-N` to the function that implements equation N.
+    """
     rows = ["| Equation | How it was checked | Result |", "|---|---|---|"]
-    for number in EQUATIONS:
-        if number in TOPICS:
-            rows.append(f"| | **{TOPICS[number]}** | |")
+    for number in (n for n in EQUATIONS if str(n) in numbers or not numbers):
         checks = [record for record in found if number in record.get("numbers", [])]
         name = f"{{eq}}`paper-{number}`" if isinstance(number, int) else equation_name(number)
-        how = "<br>".join(f"{_cell(check['how'])} ({check['link']})" for check in checks)
-        rows.append(f"| {name} | {how} | {_result(number, found) if checks else 'not checked'} |")
+        how = "<br>".join(f"{_one_line(check['how'])} ({check['link']})" for check in checks)
+        result = _result(number, found) if checks else "not checked"
+        rows.append(_row(name, f"{how}<br>*Code:* {{ref}}`code-{number}`", result))
     return "\n".join(rows)
 
 
 def _result(number: int | str, found: list[dict]) -> str:
     """Say whether a checked equation holds as printed, with a link to each of its errata."""
-    slips = [r for r in found if r["kind"] == "erratum" and number in _named(r["where"])]
+    slips = _slips(str(number), found)
     links = ", ".join(f"[erratum](#{slip['anchor']})" for slip in slips)
     if any(slip.get("misprint") for slip in slips):
         return f"✗ as printed;<br>✓ corrected:<br>{links}"
     return f"✓ with care:<br>{links}" if slips else "✓ holds"
 
 
-def _named(where: str) -> list[int]:
-    """Return the equations in a place such as "Section 3.2, Eqs. 28 and 29"."""
-    lists = re.findall(r"Eqs?\. (\d+(?:(?:, | and )\d+)*)", where)
-    return [int(number) for number in re.findall(r"\d+", " ".join(lists))]
+def _slips(number: str, found: list[dict]) -> list[dict]:
+    """Return the errata whose place names an equation, as in "Section 3.2, Eqs. 28 and 29"."""
+    named = re.compile(rf"Eqs?\. (\d+(, | and ))*{number}\b")
+    return [r for r in found if r["kind"] == "erratum" and named.search(r["where"])]
+
+
+def with_errata(markdown: str, root: Path) -> str:
+    """Put a link to its erratum under each of the paper's equations that has one."""
+    for label, number in re.findall(r"(\$\$ \(paper-(\d+)\))", markdown):
+        for slip in _slips(number, records(root)):
+            link = f"[Erratum on Eq. {number}](#{slip['anchor']})"
+            markdown = markdown.replace(label, f"{label}\n\n:::{{div}} see-erratum\n{link}\n:::\n")
+    return markdown
 
 
 def verdicts(found: list[dict]) -> str:
@@ -92,23 +89,36 @@ def verdicts(found: list[dict]) -> str:
     return f"The book tests {count.total()} of the paper's claims: **{tally}**."
 
 
+def index(found: list[dict]) -> str:
+    """Return a table with a row for each figure or section, that links to its claims by verdict."""
+    pages: dict[str, dict[str, str]] = {}
+    for n, claim in _numbered(found):
+        cells = pages.setdefault(claim["page"], dict.fromkeys(VERDICTS, ""))
+        cells[claim["verdict"]] += f"[#{n}](#claim-{n}) "
+    rows = [_row(f"[](/notebooks/{page}.ipynb)", *cells.values()) for page, cells in pages.items()]
+    return "\n".join(["| Chapter | Reproduced | Partly | Not |", "|---|---|---|---|", *rows])
+
+
 def claims(found: list[dict]) -> str:
     """Return every claim with its measurement, under its verdict, the exceptions first."""
     parts = []
     for verdict in reversed(VERDICTS):
-        chosen = [record for record in found if record.get("verdict") == verdict]
-        if chosen:
-            parts.append(f"## {VERDICTS[verdict]}")
-        parts += [boxed(_claim(record), record) for record in chosen]
+        if cards := [_card(n, c) for n, c in _numbered(found) if c["verdict"] == verdict]:
+            parts += [f"## {VERDICTS[verdict]}", *cards]
     return "\n\n".join(parts)
 
 
-def _claim(record: dict) -> str:
-    paragraphs = [f"**{record['where']}.** {record['statement']}"]
-    if record.get("parts"):
-        paragraphs.append(f"*Parts:* {record['parts']}")
-    paragraphs.append(f"*Measured:* {record['measured']} ({record['link']})")
-    return _rooted("\n\n".join(paragraphs))
+def _numbered(found: list[dict]) -> Iterator[tuple[int, dict]]:
+    return enumerate((record for record in found if record["kind"] == "claim"), 1)
+
+
+def _card(number: int, claim: dict) -> str:
+    paragraphs = [
+        f"**Claim {number} ({claim['where']}).** {claim['statement']}",
+        f"**Verdict: {claim['verdict']}.** {claim['parts']}",
+        f"*Measured:* {claim['measured']} ({claim['link']})",
+    ]
+    return boxed(_rooted("\n\n".join(paragraphs)), claim, f"claim-{number}")
 
 
 def errata(found: list[dict]) -> str:
@@ -129,10 +139,10 @@ def figure(notebook: Path, name: str) -> str:
     return f"{{ref}}`missing figure {name} of {notebook.stem}`"  # Sphinx warns of it
 
 
-def boxed(markdown: str, record: dict) -> str:
-    """Wrap a check's text in a block that the style sheet colours by kind and verdict."""
+def boxed(markdown: str, record: dict, label: str) -> str:
+    """Wrap a check's text in a labelled block that the style sheet colours by kind and verdict."""
     classes = f"check {record['kind']} {record.get('verdict', '').replace(' ', '-')}"
-    return f"::::::{{div}} {classes}\n\n{markdown}\n::::::"
+    return f"({label})=\n::::::{{div}} {classes}\n\n{markdown}\n::::::"
 
 
 def _rooted(markdown: str) -> str:
@@ -144,6 +154,5 @@ def _one_line(markdown: str) -> str:
     return " ".join(_rooted(markdown).split())
 
 
-def _cell(markdown: str) -> str:
-    """Fit Markdown into a table's cell."""
-    return _one_line(markdown).replace("|", r"\|")
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
