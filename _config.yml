@@ -59,49 +59,35 @@ sphinx:
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_custom_sections: [[Attributes, params_style]]
-    # What readers call each page's subject. A search that holds one of these puts the page first.
-    # Endings, accents and -ise for -ize make no difference, and the paper's numbers need no entry.
+    # Search ranks pages by their own words. These are what readers call a subject whose page says
+    # it seldom or never. Endings, accents and -ise for -ize make no difference.
     search_keywords:
-      book/index: [naive Bayes, noisy data]
+      book/index: [naive Bayes]
       book/explorer: [interactive, demo, slider]
-      book/claims: [errata, erratum, typo, mistake, replication, reproducibility]
-      book/install: [installation, pip, conda, Windows, setup]
-      book/rerun: [command line, CLI, papermill]
-      book/files: [CSV, Excel, Stata, SPSS, Parquet, encoding, missing values]
-      book/library: [scikit-learn, sklearn, Python, tutorial, getting started]
-      book/scale: [Dask, big data, out of core, streaming, parallel]
+      book/claims: [erratum, typo, mistake, replication]
+      book/install: [setup]
+      book/rerun: [CLI]
+      book/files: [Excel, Stata, SPSS, spreadsheet]
+      book/library: [tutorial, getting started]
+      book/scale: [big data, out of core, streaming]
       book/speed: [benchmark, performance]
-      book/notation: [symbols, glossary]
-      book/references: [bibliography, citation, cite]
-      notebooks/sec2_problem: [naive Bayes, noise matrix, transition matrix, confusion matrix]
-      notebooks/sec3_1_feature_noise: [feature noise, attribute noise, noisy features]
-      notebooks/fig2_test_noise: [test noise]
-      notebooks/sec3_2_class_noise:
-        [label noise, class noise, noisy labels, mislabelled, wrong labels, compatibility matrix]
-      notebooks/sec4_1_data: [Nursery, dataset, UCI]
-      notebooks/fig7_hidden_variables: [EM, expectation maximization, latent variables]
-      notebooks/class_noise_experiment: [label noise, noisy labels, mislabelled, label flipping]
-      notebooks/better_estimator: [smoothing, Laplace, shrinkage, maximum likelihood, regularization]
-      notebooks/error_bars: [confidence interval, credible interval, standard error, coverage]
+      book/notation: [glossary]
+      book/references: [bibliography]
+      notebooks/sec2_problem: [transition matrix, confusion matrix]
+      notebooks/sec3_1_feature_noise: [attribute noise]
+      notebooks/sec3_2_class_noise: [mislabelled]
+      notebooks/sec4_1_data: [Nursery, dataset]
+      notebooks/better_estimator: [smoothing, Laplace, regularization, maximum likelihood]
       notebooks/survey:
-        [randomized response, RRT, prevalence, sensitive question, Warner, forced response,
-         unrelated question, questionnaire, social desirability, logistic regression]
+        [randomized response, RRT, sensitive question, unrelated question, questionnaire,
+         social desirability]
       notebooks/diagnostic_study:
-        [misclassification, misclassified, sensitivity, specificity, prevalence, odds ratio,
-         risk ratio, relative risk, epidemiology, case-control, validation study, gold standard,
-         imperfect test, screening, false positive, false negative, bias analysis, Rogan-Gladen]
-      notebooks/privacy:
-        [differential privacy, local differential privacy, LDP, randomized response, epsilon,
-         privacy budget]
-      notebooks/real_noise: [measurement error, misreporting, self-report, misclassification, NHANES]
-      notebooks/wrong_noise: [misspecification, misspecified, robustness, sensitivity analysis]
-      notebooks/unknown_noise:
-        [label noise, noisy labels, mislabelled, wrong labels, label errors, unknown noise,
-         confident learning, cleanlab]
-      notebooks/raters:
-        [annotators, annotation, raters, labellers, crowdsourcing, crowd, Dawid-Skene,
-         majority vote, inter-rater agreement, latent class]
-      notebooks/sample_size: [sample size, sample complexity]
-      notebooks/uncertain_data: [soft evidence, probabilistic data, unary encoding]
-      notebooks/networks: [Bayesian network, dependent features, correlated features]
-      notebooks/your_data: [CSV, spreadsheet, my data, own data]
+        [epidemiology, gold standard, imperfect test, screening, false positive, false negative,
+         Rogan-Gladen]
+      notebooks/privacy: [LDP, randomized response]
+      notebooks/real_noise: [misreporting, self-report]
+      notebooks/wrong_noise: [misspecified, robustness, sensitivity analysis]
+      notebooks/unknown_noise: [label errors, confident learning, cleanlab]
+      notebooks/sample_size: [sample complexity]
+      notebooks/uncertain_data: [soft evidence]
+      notebooks/raters: [annotators, Dawid-Skene, latent class]

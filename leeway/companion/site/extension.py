@@ -21,17 +21,15 @@ _MARKER = re.compile(r"^<!-- ((?:generated|figure|computed): [\w .:-]+) -->$", r
 _FOLDS = {"parameters": "Parameters", "hide-cell": "Set-up", "hide-input": "Code"}
 
 
-def setup(app: Sphinx) -> dict[str, bool]:
+def setup(app: Sphinx) -> None:
     """Register the extension."""
-    app.add_config_value("search_keywords", {}, "env")
+    app.add_config_value("search_keywords", {}, "html")
     app.connect("config-inited", _bundle_mathjax)
     app.connect("source-read", _rewrite)
     app.connect("doctree-read", _number_equations)
-    app.connect("doctree-read", search.add_keywords)
     app.connect("doctree-resolved", links.link_names)
-    app.connect("html-page-context", search.add_subjects)
+    app.connect("html-page-context", search.add_page)
     app.connect("build-finished", _sources_as_scripts)
-    return {"parallel_read_safe": True, "parallel_write_safe": True}
 
 
 def _bundle_mathjax(app: Sphinx, config: Config) -> None:

@@ -1,41 +1,51 @@
-"""What the site's search needs besides a page's words. book/_static/search.js uses it."""
+"""The passages that book/_static/search.js ranks: each section, API entry and numbered equation.
+
+Sphinx's own index holds neither the order of words nor their counts, and so cannot rank by them.
+"""
 
 import json
-import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from docutils import nodes
+from sphinx.addnodes import desc
 from sphinx.application import Sphinx
 
-#: A numbered part of the paper. Until it is resolved, a link to Eq. 16 reads "paper-16".
-_NUMBERED = re.compile(r"\b(Eq|Fig|Sec|paper-)[a-z]*\.?\s?(\d+)(?:\.(\d+))?")
+_LEFT_OUT = (nodes.section, desc, nodes.math_block, nodes.raw, nodes.comment)
 
 
-def _numbered(text: str) -> list[str]:
-    """Return words such as eq16, fig3, sec3 and sec3_1, since Sphinx indexes no bare number."""
-    words = []
-    for kind, number, part in _NUMBERED.findall(text):
-        word = kind.replace("paper-", "eq").lower() + number
-        words += [word, f"{word}_{part}"] if part else [word]
-    return words
+def add_page(app: Sphinx, page: str, template: str, context: dict, tree: nodes.document) -> None:
+    """Add a page's keywords, bold terms and passages to a script, which loads even from disk."""
+    if page == "search":
+        app.add_js_file("../passages.js", loading_method="defer")
+        app.add_js_file("search.js", loading_method="defer")
+    elif tree:
+        bold = [node.astext() for node in tree.findall(nodes.strong)]
+        entry = [app.config.search_keywords.get(page, []), bold, *_passages(tree)]
+        with Path(app.outdir, "passages.js").open("a", encoding="utf-8") as script:
+            script.write(f"(window.PAGES ??= {{}})[{page!r}] = {json.dumps(entry)};\n")
 
 
-def add_keywords(app: Sphinx, doctree: nodes.document) -> None:
-    """Let a page be found by its keywords, and by the numbered parts that it shows or cites."""
-    declared = " ".join(app.config.search_keywords.get(app.env.docname, []))
-    labels = " ".join(node.get("label") or "" for node in doctree.findall(nodes.math_block))
-    words = {*re.findall(r"\w+", declared), *_numbered(f"{labels} {doctree.astext()}")}
-    doctree += nodes.meta(name="keywords", content=", ".join(sorted(words)))
+def _passages(tree: nodes.document) -> Iterator[tuple[str, str, str]]:
+    """Yield each passage's anchor, heading and text. The first has the page's title."""
+    for part in tree.findall(nodes.section):
+        yield part["ids"][0], part[0].astext(), "".join(map(_text, part[1:]))
+    for signature, *_, body in tree.findall(desc):
+        yield signature["ids"][0], signature["ids"][0], _text(body)
+    for equation in tree.findall(nodes.math_block):
+        if str(equation["number"]).isdigit():
+            yield equation["ids"][0], f"Eq. {equation['number']}", ""
 
 
-def add_subjects(app: Sphinx, page: str, *_: object) -> None:
-    """Tell the search page what each page is the home of, so that it can put that page first."""
-    if page != "search":
-        return
-    subjects = {
-        name: app.config.search_keywords.get(name, []) + _numbered(title.astext().split(":")[0])
-        for name, title in app.env.titles.items()
-    }
-    for label, (name, _number) in app.env.get_domain("math").equations.items():
-        subjects[name] += _numbered(label)
-    app.add_js_file(None, body=f"const SUBJECTS = {json.dumps(subjects)};")
-    app.add_js_file("search.js", loading_method="defer")
+def _text(node: nodes.Node) -> str:
+    """Return a node's words, with a blank line after each block.
+
+    Inner passages are left out, and so are TeX and a chapter's code, which make poor excerpts.
+    """
+    if isinstance(node, nodes.Text):
+        return node.astext()
+    if isinstance(node, _LEFT_OUT) or "cell_input" in node["classes"]:
+        return ""
+    if isinstance(node, nodes.math) and "\\" in node.astext():
+        return "…"
+    return "".join(map(_text, node.children)) + ("" if isinstance(node, nodes.Inline) else "\n\n")
