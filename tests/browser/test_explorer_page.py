@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.xdist_group("browser")
+MALFORMED = ["t=", "t=0.123&model=%", "t=-1&scenario=__proto__", "column=<b id=x>&method=<b id=x>"]
 
 
 def state(tab):
@@ -56,14 +57,34 @@ def test_the_address_keeps_the_state(either_tab):
     assert state(tab) == moved
 
 
-@pytest.mark.parametrize(
-    "query", ["t=", "t=0.123&model=%", "t=-1&scenario=__proto__", "column=<b id=x>&method=<b id=x>"]
-)
-def test_a_malformed_address_gives_the_opening_state(tab, query):
+def test_a_malformed_address_gives_the_opening_state(tab):
     tab.goto("book/explorer.html")
     opening = state(tab)
-    tab.goto(f"book/explorer.html?{query}")
-    assert state(tab) == opening and tab.locator("#x").count() == 0
+    for query in MALFORMED:
+        tab.goto(f"book/explorer.html?{query}")
+        assert state(tab) == opening and tab.locator("#x").count() == 0, query
+
+
+def test_on_a_phone_the_slider_is_seen_with_each_table(tab):
+    tab.goto("book/explorer.html?column=has_nurs")
+    slider = tab.get_by_role("slider", name="Noise level t", exact=True)
+    for table in tab.locator(".explorer table").all():
+        table.evaluate("table => table.scrollIntoView({block: 'end', behavior: 'instant'})")
+        expect(table).to_be_in_viewport(ratio=0.99)
+        expect(slider).to_be_in_viewport(ratio=1)
+        slider.click(trial=True)  # nothing covers it
+        assert table.locator(".axis").all_inner_texts() == ["class", "has_nurs"]
+
+
+def test_only_a_table_that_shows_a_zero_is_said_to_fall_below_it(tab):
+    tab.goto("book/explorer.html?scenario=labels&t=0.7")
+    said = set()
+    for column in tab.locator("[name=column] option").all_inner_texts():
+        tab.select_option("[name=column]", column)
+        below = "below zero" in tab.locator(".status").inner_text()
+        assert not below or "0" in tab.locator("#recovered td").all_inner_texts(), column
+        said.add(below)
+    assert said == {True, False}
 
 
 def test_the_words_follow_the_choices(tab):

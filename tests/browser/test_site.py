@@ -24,6 +24,16 @@ CUE_IS_WRONG = """all => all.filter((equation) => {
   const cued = getComputedStyle(equation, "::after").content.includes("scroll");
   return cued !== box.scrollWidth > box.clientWidth + 1;
 }).map((equation) => equation.id)"""
+# Scroll each wide table to its end, and list those whose first row no longer starts in view.
+NAMES_LOST = """async (all) => {
+  for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  return all.filter((box) => {
+    const name = box.querySelector("tbody tr > *");
+    if (!name || box.scrollWidth <= box.clientWidth + 1) return false;
+    box.scrollLeft = box.scrollWidth;
+    return name.getBoundingClientRect().left < box.getBoundingClientRect().left - 1;
+  }).map((box) => box.querySelector("tbody tr > *").textContent);
+}"""
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -41,6 +51,7 @@ def test_page(tab, name):
     assert tab.locator("article figure:has(figcaption) img").count() == len(images)
     tab.eval_on_selector_all("article details", "all => all.forEach(d => d.open = true)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
+    assert tab.eval_on_selector_all(".pst-scrollable-table-container, .text_html", NAMES_LOST) == []
 
 
 def test_internal_links(site):
@@ -74,7 +85,6 @@ def test_the_address_leads_to_the_front_page_and_its_menu(tab):
     tab.get_by_role("link", name="Equations", exact=True).locator("visible=true").first.click()
     tab.wait_for_url("**/book/equations.html")
     results = tab.locator("td:last-child").all_inner_texts()
-    results = list(filter(None, results))  # a topic's row has no result
     assert results.count("✓ holds") == 33
     assert len([result for result in results if "erratum" in result]) == 7
 
@@ -109,7 +119,8 @@ def test_a_table_says_when_it_scrolls(tab):
     expect(cued).not_to_have_count(on_a_phone)
 
 
-def test_the_dark_theme_prints_dark_on_white(tab):
+def test_the_dark_theme_prints_dark_on_white(own_tab):
+    tab = own_tab
     tab.emulate_media(color_scheme="dark")
     tab.add_init_script("localStorage.mode = localStorage.theme = 'dark'")
     tab.goto("notebooks/sec2_problem.html")
@@ -121,6 +132,17 @@ def test_the_dark_theme_prints_dark_on_white(tab):
     tab.pdf()
     assert max(tab.evaluate("printed")) < 110
     assert min(tab.evaluate(reds)) > 150
+
+
+def test_the_copy_button_leaves_out_prompts_and_outputs(own_tab):
+    own_tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    own_tab.goto("book/api.html")
+    example = own_tab.locator('[id="leeway.noise.Uniform"] + dd div.highlight').first
+    assert ">>> " in example.inner_text() and "[[0.8, " in example.inner_text()
+    example.locator("button.copybtn").click()
+    copied = own_tab.evaluate("navigator.clipboard.readText()")
+    assert "noise.Uniform(" in copied and ">>>" not in copied and "[[0.8, " not in copied
+    compile(copied, "copied", "exec")
 
 
 def test_the_button_saves_a_chapter_that_runs(either_tab, tmp_path):
