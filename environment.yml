@@ -7,7 +7,7 @@ dependencies:
   - pandas>=2.2
   - scikit-learn>=1.6
   - formulaic>=1.1
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10
   - seaborn-base>=0.13
   - sympy>=1.13
   - jupyter-book>=1.0.4,<2

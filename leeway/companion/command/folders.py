@@ -22,10 +22,6 @@ LEDGER = ".leeway-files.json"
 EXCHANGE = ".leeway-exchange"
 
 
-def require_free(*_: object) -> None:
-    pass
-
-
 def _read_ledger(out: Path) -> dict[str, dict]:
     if not (file := out / LEDGER).exists():
         return {}
@@ -44,7 +40,7 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
-def require_usable(out: Path) -> None:
+def _require_usable(out: Path) -> None:
     """Refuse a folder that could not take results, before any time is spent on them."""
     if file := next((path for path in (out, *out.parents) if path.is_file()), None):
         raise CommandError(f"{file} is a file, and --out needs a folder.")
@@ -63,7 +59,7 @@ def replacing(out: Path, *owners: str, inputs: Collection[str] = ()) -> Iterator
     The new files belong to the first owner. If they cannot be put in, they stay where they are.
     `inputs` are the texts in which the user may have named a file for the run to read.
     """
-    require_usable(out)
+    _require_usable(out)
     finished = Path(tempfile.mkdtemp(prefix="leeway-"))
     try:
         yield finished

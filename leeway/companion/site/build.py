@@ -22,7 +22,6 @@ def build(root: Path, out: Path, stored: bool = False, draft: list[Path] | None 
     draft : list of Path, optional
         Preview only these chapters. Missing pages and broken links are then no failure.
     """
-    folders.require_free(out, ["index.html"], "site")
     sources = list(chapters(root).values()) if draft is None else draft
     with folders.replacing(out, "site") as site, tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary)
