@@ -15,7 +15,7 @@
 
   const NUMBERED = /(?:\b(eq|fig|sec)(?:s|ns?|uations?|ures?|t|tions?)?|§)[\s.(#-]*(\d+)(?:[._](\d+)|[a-z]\b)?/g;
   const BRITISH = /(\w{3}(?:al|ar|et|im|om|or|ym))is(e|e[drs]|ing|ation)\b/g;
-  const ASKING = "about can could did do does don from get have how i me my own s should t use what when where which who why would";
+  const ASKING = "about can could did do does don from get have how i me my own s should t use what when where which who why would you your";
   const IGNORED = new Set([...stopwords, ...ASKING.split(" ")]);
 
   // "Eq. (16)" is eq16, "§3.1" is sec3 and sec3p1, and "naïve" and "randomised" are respelt.

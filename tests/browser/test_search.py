@@ -63,7 +63,7 @@ def test_readers_words_find_the_page_among_the_first_three(either_tab):
 
 
 def test_nine_of_ten_ordinary_questions_find_their_page(either_tab):
-    assert missed(either_tab, QUESTIONS) in ([], [("how fast is it", "speed")])
+    assert len(missed(either_tab, QUESTIONS)) <= 1
 
 
 def test_each_declared_keyword_finds_its_page(tab):

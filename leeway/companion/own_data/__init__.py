@@ -40,6 +40,6 @@ def load_data(data: str, target: str | None = None) -> tuple[pd.DataFrame, pd.Se
     except InputError as error:
         raise InputError(f"{error} {_ELSEWHERE}") from None
     rows = read.rows.dropna(subset=read.require_class("An experiment")).reset_index(drop=True)
-    summary = f"{read.sheet.source} gives {count(len(rows), 'row')} of the class {read.target!r}."
+    summary = f"{read.sheet.source} gives {count(len(rows), 'row')}; the class is {read.target!r}."
     page.notes([summary, *read.sheet.notes, _ELSEWHERE] if read.sheet.notes else [summary])
     return rows.drop(columns=read.target), rows[read.target]
