@@ -37,12 +37,38 @@ _SETTINGS = list(LeewayClassifier().get_params())
 
 
 def model_u(t: float, seed: int = 0) -> NoiseModel:
-    """Model U (Eq. 36) as a family."""
+    """Model U (Eq. 36) as a family.
+
+    Parameters
+    ----------
+    t : float
+        The noise level.
+    seed : int
+        Not used, since Model U has nothing to draw.
+
+    Examples
+    --------
+    >>> model_u(0.3).matrix(2).tolist()
+    [[0.7, 0.3], [0.3, 0.7]]
+    """
     return Uniform(t)
 
 
 def model_r(t: float, seed: int = 0) -> NoiseModel:
-    """Model R (Eq. 37) as a family: each repeat draws its own matrices."""
+    """Model R (Eq. 37) as a family: each repeat draws its own matrices.
+
+    Parameters
+    ----------
+    t : float
+        The noise level.
+    seed : int
+        Chooses the matrices.
+
+    Examples
+    --------
+    >>> model_r(0.3, seed=1).matrix(3).diagonal().round(2).tolist()
+    [0.7, 0.7, 0.7]
+    """
     return Random(t, seed)
 
 
@@ -53,7 +79,16 @@ MODELS: dict[str, Family] = {"U": model_u, "R": model_r}
 def next_class(order: Iterable[Value]) -> Family:
     """Return the family that moves a share t of each class to the one after it in ``order``.
 
-    The last class moves to the first.
+    Parameters
+    ----------
+    order : iterable
+        The classes. The last moves to the first.
+
+    Examples
+    --------
+    >>> grades = ["low", "mid", "high"]
+    >>> next_class(grades)(0.25, 0).matrix(grades)[:, 0].tolist()  # where "low" goes
+    [0.75, 0.25, 0.0]
     """
     return partial(_shift, list(order))
 
@@ -64,7 +99,18 @@ def _shift(order: list[Value], t: float, seed: int = 0) -> NoiseModel:
 
 
 def singular_levels(data: pd.DataFrame | pd.Series) -> list[float]:
-    """Return the levels t = 1 - 1/K at which Model U erases a column of K values."""
+    """Return the levels t = 1 - 1/K at which Model U erases a column of K values.
+
+    Parameters
+    ----------
+    data : DataFrame or Series
+        Columns of categories.
+
+    Examples
+    --------
+    >>> singular_levels(pd.DataFrame({"a": [0, 1, 0, 1], "b": [0, 1, 2, 3]}))
+    [0.5, 0.75]
+    """
     sizes = {
         len(cells.astype("category").cat.categories) for _, cells in pd.DataFrame(data).items()
     }
@@ -72,7 +118,19 @@ def singular_levels(data: pd.DataFrame | pd.Series) -> list[float]:
 
 
 def information(X: pd.DataFrame, y: pd.Series) -> pd.Series:
-    """Return each column's mutual information with the class, in bits."""
+    """Return each column's mutual information with the class, in bits.
+
+    Parameters
+    ----------
+    X, y : DataFrame and Series
+        The columns, and the class.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"copy": [0, 0, 1, 1], "coin": [0, 1, 0, 1]})
+    >>> information(X, X["copy"]).round(2).to_dict()
+    {'copy': 1.0, 'coin': 0.0}
+    """
     sample = Sample.read(X, y)
     nats = [dependence(t.table) / max(t.table.sum(), 1) for t in sample.counts.columns]
     return pd.Series(nats, [column.name for column in sample.columns]) / np.log(2)
@@ -111,7 +169,7 @@ def sweep(
         and ``lambda: CategoricalNB()`` is not. Estimators from other libraries see each column and
         the labels as integer codes.
     noise_levels : iterable of float, optional
-        By default `PAPER_LEVELS`.
+        By default the paper's: from 0 to 1 in steps of 0.05.
     feature_noise, label_noise, test_noise : family or noise, optional
         The noise added to the training features, the training labels and the test features.
         A family, such as `model_u`, follows the level; anything else stays fixed.
@@ -133,6 +191,14 @@ def sweep(
         that tie share the credit. ``table_error`` is the total variation distance from the clean
         training rows' P(X | C), averaged over columns and rows. It is NaN for an estimator
         without ``conditional``, as is ``log_loss`` without ``predict_proba``.
+
+    Examples
+    --------
+    >>> from leeway import datasets, methods
+    >>> rivals = methods.pick("traditional", "LEEWAY")
+    >>> results = sweep(*datasets.load_nursery(), rivals, [0.9], feature_noise=model_u, repeats=2)
+    >>> summarize(results).round(1).loc[0.9].to_dict()
+    {'traditional': 0.0, 'LEEWAY': 0.9}
     """
     levels = PAPER_LEVELS if noise_levels is None else list(dict.fromkeys(map(float, noise_levels)))
     _check_plan(methods, levels, repeats, seed)
@@ -155,7 +221,23 @@ def sweep(
 def summarize(
     results: pd.DataFrame, measure: str = "accuracy", statistic: str = "mean"
 ) -> pd.DataFrame:
-    """Return one statistic of a sweep's repeats, as noise levels by methods."""
+    """Return one statistic of a sweep's repeats, as noise levels by methods.
+
+    Parameters
+    ----------
+    results : DataFrame
+        What `sweep` returned.
+    measure : str
+        One of its columns.
+    statistic : str
+        Such as ``"mean"``, ``"std"`` or ``"min"``.
+
+    Examples
+    --------
+    >>> results = pd.DataFrame({"noise_level": 0.2, "method": "mine", "accuracy": [0.5, 0.75]})
+    >>> summarize(results).to_dict()
+    {'mine': {0.2: 0.625}}
+    """
     keys = [results["noise_level"], results["method"]]
     grouped = results[measure].groupby(keys).agg(statistic)
     grouped = grouped.mask(results[measure].isna().groupby(keys).any())  # a lost repeat must show

@@ -40,18 +40,49 @@ TREES = "boosted trees"
 
 @dataclass(frozen=True)
 class OnCleanRows:
-    """Marks a reference method: a sweep trains it on the rows as they were before the noise."""
+    """Marks a reference method: a sweep trains it on the rows as they were before the noise.
+
+    Parameters
+    ----------
+    factory : callable
+        Makes the estimator.
+
+    Examples
+    --------
+    >>> rivals = pick("LEEWAY") | {"best case": OnCleanRows(traditional)}
+    >>> list(rivals)
+    ['LEEWAY', 'best case']
+    """
 
     factory: Factory
 
 
 def traditional() -> LeewayClassifier:
-    """Return add-one naive Bayes, which takes every record at face value."""
+    """Return add-one naive Bayes, which takes every record at face value.
+
+    Examples
+    --------
+    >>> traditional().fit([["a"], ["b"]], [0, 1]).predict_proba([["a"]]).round(2).tolist()
+    [[0.67, 0.33]]
+    """
     return LeewayClassifier(method="paper", alpha=1)
 
 
 def literal(noise_level: float, classes: Sequence[Value]) -> LeewayClassifier:
-    """Return the paper's method with the share of flipped labels put in for t in Eq. 24."""
+    """Return the paper's method with the share of flipped labels put in for t in Eq. 24.
+
+    Parameters
+    ----------
+    noise_level : float
+        The share of labels that were flipped.
+    classes : sequence
+        All the classes.
+
+    Examples
+    --------
+    >>> literal(0.2, [0, 1]).label_noise.matrix([0, 1]).tolist()
+    [[0.8, 0.2], [0.2, 0.8]]
+    """
     matrix = Compatibility(Uniform(noise_level).matrix(len(classes)))
     return LeewayClassifier(label_noise=matrix, method="paper", alpha=1)
 
@@ -68,14 +99,25 @@ class HiddenVariableEM(NoisyClassifier):
     learn_noise : bool
         If true, EM ignores ``feature_noise`` and learns the noise too, from a random start.
         If false, it holds the noise fixed and starts from uniform tables.
-    max_iter, tolerance
-        As in `leeway.solvers.hidden.em`.
+    max_iter : int
+        The most steps that EM takes.
+    tolerance : float
+        EM stops when a step gains less log-likelihood than this.
     random_state : int, optional
+        Seed of the random start.
 
     Attributes
     ----------
     n_iter_ : int
-    estimate_ : leeway.solvers.hidden.Estimate
+        The steps taken.
+    estimate_ : object
+        The unsmoothed ``conditionals``, the ``channels`` and each step's ``objective``.
+
+    Examples
+    --------
+    >>> X, y = [["yes"]] * 680 + [["no"]] * 320, ["all"] * 1000
+    >>> round(float(HiddenVariableEM(0.2).fit(X, y).conditional(0).loc["all", "yes"]), 1)
+    0.8
     """
 
     label_noise = categories = None
@@ -139,7 +181,20 @@ _FACTORIES: dict[str, Factory | OnCleanRows] = {
 
 
 def pick(*names: str) -> dict[str, Factory | OnCleanRows]:
-    """Return the factories of the named methods, to which ``|`` can add others."""
+    """Return the factories of the named methods, to which ``|`` can add others.
+
+    Parameters
+    ----------
+    *names : str
+        Any of ``"traditional"``, ``"LEEWAY"``, ``"maximum likelihood"``, ``"Bayesian default"``,
+        ``"trained on clean data"``, ``"Eq. 24 literal"``, ``"EM, noise learned"`` and
+        ``"EM, noise fixed"``.
+
+    Examples
+    --------
+    >>> pick("LEEWAY")["LEEWAY"](feature_noise=0.2).method
+    'paper'
+    """
     if unknown := [name for name in names if name not in _FACTORIES]:
         raise ValueError(f"No method is called {unknown[0]!r}. Choose from {list(_FACTORIES)}.")
     return {name: _FACTORIES[name] for name in names}
