@@ -13,6 +13,7 @@ from leeway.data.values import MAX_VALUES
 
 BINS = 10
 GRID_CELLS = 4096
+"""Some hundreds for each bin, so that the grid hardly moves an edge."""
 
 _ALL_BUT_SIGN = np.int64(2**63 - 1)
 
@@ -49,7 +50,8 @@ def divide(weights: Table, bins: int = BINS) -> Codes:
     for bins_left in range(bins, 1, -1):
         used = below[starts[-1]]
         target = used + (below[-1] - used) / bins_left
-        start = max(_nearest(below, target), starts[-1] + 1)
+        nearest = np.abs(below - target * (1 + 1e-12)).argmin()  # rounding must not decide a tie
+        start = max(int(nearest), starts[-1] + 1)
         if start >= len(weights):
             break
         starts.append(start)
@@ -70,12 +72,6 @@ def _fair_share(weights: Table, bins: int) -> float:
     set_aside = np.cumsum(heaviest) - heaviest
     bins_left = bins - np.arange(len(heaviest))
     return float(((weights.sum() - set_aside) / bins_left).min())
-
-
-def _nearest(rising: Table, target: float) -> int:
-    """The position of the entry nearest to ``target``; rounding never decides a tie."""
-    distances = np.abs(rising - target * (1 + 1e-12))
-    return int(distances.argmin())
 
 
 def _ranks(numbers: Table) -> NDArray[np.int64]:

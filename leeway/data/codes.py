@@ -15,7 +15,8 @@ Entry = TypeVar("Entry", bound=np.generic)
 BLOCK = 1 << 16
 """Cells handled at a time, so that the work stays in the processor's cache."""
 
-FEW_WORDS = 12
+MOST_MERGED = 16
+"""The most columns in one run, whose counts need an array with an axis for each."""
 
 
 class Coded(NamedTuple):
@@ -49,15 +50,7 @@ def factorize(cells: Cells, name: Hashable) -> Coded:
                 return Coded(cells, range(low, high + 1), low)
         if cells.dtype.kind == "O" and len(cells) > BLOCK and _shares_objects(cells):
             return _factorize_by_identity(cells, name)
-        if cells.dtype.kind == "U" and len(cells) > BLOCK and (few := _compare_words(cells, name)):
-            return few
-    try:
-        codes, distinct = pd.factorize(cells, size_hint=1024)
-    except TypeError as error:
-        message = f"Every cell of the argument must be a string or a number, but {name!r} has an"
-        raise TypeError(f"{message} {error}.") from None
-    levels = _levels(pd.Series(distinct, dtype=distinct.dtype))
-    return Coded(codes.astype(np.min_scalar_type(-len(levels))), levels, -1)
+    return _factorize_by_value(cells, name)
 
 
 def as_numbers(cells: Cells, name: Hashable) -> Table:
@@ -71,25 +64,23 @@ def as_numbers(cells: Cells, name: Hashable) -> Table:
         raise ValueError(f"Column {name!r} must hold numbers: {error}.") from None
 
 
+def _factorize_by_value(cells: Cells, name: Hashable) -> Coded:
+    try:
+        codes, distinct = pd.factorize(cells, size_hint=1024)
+    except TypeError as error:
+        message = f"Every cell of the argument must be a string or a number, but {name!r} has an"
+        raise TypeError(f"{message} {error}.") from None
+    levels = _levels(pd.Series(distinct, dtype=distinct.dtype))
+    return Coded(codes.astype(np.min_scalar_type(-len(levels))), levels, -1)
+
+
 def _levels(distinct: pd.Series | pd.Index) -> list[Value]:
     """List the levels for the codes from -1 up."""
-    if distinct.dtype.kind in "fiub":
-        return [None, *distinct.tolist()]
     return [None, *(None if is_blank(value) else value for value in distinct.tolist())]
 
 
-def _compare_words(cells: NDArray[np.str_], name: Hashable) -> Coded | None:
-    """Code a NumPy array of a few words by comparing, which is far quicker than hashing."""
-    words = np.unique(cells[:: len(cells) // 1000])
-    if len(words) > FEW_WORDS:
-        return None
-    codes = np.zeros(len(cells), np.int8)
-    for position, word in enumerate(words, 1):
-        codes += (cells == word) * np.int8(position)
-    return Coded(codes, factorize(words, name).levels) if codes.all() else None
-
-
 def _shares_objects(cells: NDArray[np.object_]) -> bool:
+    """Whether a thousand of the cells are mostly the same few Python objects."""
     sample = cells[:: len(cells) // 1000]
     return 2 * len(set(map(id, sample))) < len(sample)
 
@@ -99,7 +90,7 @@ def _factorize_by_identity(cells: NDArray[np.object_], name: Hashable) -> Coded:
     codes, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=1024)
     example = np.empty(len(addresses), np.intp)
     example[codes] = np.arange(len(codes))
-    distinct = factorize(pd.arrays.NumpyExtensionArray(cells[example]), name)
+    distinct = _factorize_by_value(cells[example], name)
     return distinct._replace(codes=distinct.codes.take(codes))
 
 
@@ -113,7 +104,7 @@ def group(columns: Sequence[Coded], most: int) -> Iterator[range]:
     start, size = 0, 1
     for position, column in enumerate(columns):
         size *= len(column.levels)
-        if position > start and (size > most or position - start == 16):
+        if position > start and (size > most or position - start == MOST_MERGED):
             yield range(start, position)
             start, size = position, len(column.levels)
     if columns:
@@ -122,14 +113,14 @@ def group(columns: Sequence[Coded], most: int) -> Iterator[range]:
 
 def combine(columns: Sequence[Coded], rows: slice) -> Codes:
     """Number each row's combination of levels, with the last column running fastest."""
-    size, bias = 1, 0
+    size, offset = 1, 0
     for column in columns:
-        size, bias = size * len(column.levels), bias * len(column.levels) + column.low
+        size, offset = size * len(column.levels), offset * len(column.levels) + column.low
     # Unsigned arithmetic wraps around, so the offsets can all come off at the end.
     dtype, modulus = (np.uint16, 1 << 16) if size < 1 << 16 else (np.uint32, 1 << 32)
     key: Codes = columns[0].codes[rows].astype(dtype)
     for column in columns[1:]:
         key *= len(column.levels)
         np.add(key, column.codes[rows], out=key, dtype=dtype, casting="unsafe")
-    key -= bias % modulus
+    key -= offset % modulus
     return key

@@ -1,10 +1,11 @@
 """Columns that a function takes side by side, whose rows pair by position."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
-from leeway.data.codes import as_numbers
-from leeway.data.rows import read_column
+from leeway.data.rows import read_amounts, read_column
 from leeway.data.types import Cells, ColumnLike, Table
 
 
@@ -15,30 +16,19 @@ def read_columns(**columns: ColumnLike | None) -> dict[str, Cells]:
         raise ValueError(f"{first} must hold one entry per row, but is None.")
     cells = {name: read_column(c, name) for name, c in columns.items() if c is not None}
     indexes = {name: c.index for name, c in columns.items() if isinstance(c, pd.Series)}
-    for name, index in indexes.items():
-        if not index.equals(indexes[leader := next(iter(indexes))]):
+    for one, other in pairwise(indexes):
+        if not indexes[one].equals(indexes[other]):
             raise ValueError(
-                f"The indexes of {leader} and {name} differ. Take both from one DataFrame, or "
-                f"match them by label with {name}.reindex({leader}.index). If they do pair by "
+                f"The indexes of {one} and {other} differ. Take both from one DataFrame, or "
+                f"match them by label with {other}.reindex({one}.index). If they do pair by "
                 "position, pass each with .to_numpy()."
             )
-    for name, column in cells.items():
-        if len(column) != len(cells[first]):
-            raise ValueError(
-                f"The lengths differ: {first} has {len(cells[first]):,} rows and {name} has "
-                f"{len(column):,}."
-            )
+    if len({len(column) for column in cells.values()}) > 1:
+        sizes = " and ".join(f"{name} has {len(column):,} rows" for name, column in cells.items())
+        raise ValueError(f"The lengths differ: {sizes}.")
     if not len(cells[first]):
         raise ValueError(f"{first} is empty: it has no rows.")
     return cells
-
-
-def read_amounts(cells: Cells, name: str) -> Table:
-    """Return a column of numbers from 0 up."""
-    amounts = as_numbers(cells, name)
-    if not (amounts.min() >= 0 and amounts.max() < np.inf):
-        raise ValueError(f"{name} holds negative, missing or infinite numbers.")
-    return amounts
 
 
 def read_counts(cells: Cells) -> Table:

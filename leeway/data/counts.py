@@ -138,8 +138,8 @@ class Column(NamedTuple):
             return Tally(list(levels), table)
         used = range(len(levels)) if self.declared else np.flatnonzero(table.any(axis=0)).tolist()
         index = {levels[position]: position for position in used if levels[position] is not None}
-        values = list(index) if self.declared or isinstance(levels, range) else in_order(index)
-        kept = table.take(list(map(index.__getitem__, values)), axis=1)
+        values = list(index) if self.declared else in_order(index)
+        kept = table.take([index[value] for value in values], axis=1)
         return Tally(values, kept, self.declared, self.dropped)
 
     def held(self) -> list[Value]:
@@ -224,9 +224,11 @@ def _add_up(rows: Rows, classes: Column, columns: list[Column], weights: Table |
     """Count several small columns at a time, which takes fewer passes over the rows."""
     totals = cross([classes.coded], rows.size, weights)
     labels = classes.tally(totals[None])
+    # The classes' levels, in order. Those that are no class have the place -1, and sort first.
     kept = np.argsort(classes.places(labels.values))[len(totals) - len(labels.values) :]
     coded, tallies = [column.coded for column in columns], []
-    for run in group(coded, min(rows.size, BLOCK) // 4 // len(totals)):
+    most_cells = min(rows.size, BLOCK) // 4  # a larger table costs more to add up than it saves
+    for run in group(coded, most_cells // len(totals)):
         joint = cross([classes.coded, *coded[run.start : run.stop]], rows.size, weights)[kept]
         for j in run:  # peel the columns off one by one
             tallies.append(columns[j].tally(joint.sum(axis=tuple(range(2, joint.ndim)))))
@@ -256,6 +258,5 @@ def _needs_grid(levels: Sequence[Value]) -> bool:
     if isinstance(levels, range):
         return False
     values = [level for level in levels if level is not None]
-    if not are_numbers(values):
-        return False
-    return len(values) > MAX_VALUES or not set(map(type, values)) <= {int, bool}
+    few_integers = len(values) <= MAX_VALUES and set(map(type, values)) <= {int, bool}
+    return are_numbers(values) and not few_integers

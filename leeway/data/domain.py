@@ -1,15 +1,16 @@
 """A column's values: settling them from the counts, and finding new cells among them."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from leeway.data import binning
-from leeway.data.codes import Coded, as_numbers, factorize
-from leeway.data.counts import check_values
+from leeway.data.codes import Coded, as_numbers
+from leeway.data.counts import Column, check_values
 from leeway.data.measurements import check_categories, is_measurement, is_presence, stand_ins
 from leeway.data.rows import Rows
 from leeway.data.tally import Tally
@@ -35,15 +36,14 @@ class Domain:
     edges: Table | None = None
     listed: bool = False
     amounts: tuple[Table, Codes] | None = None
-    _index: dict[Value, int] = field(init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_index", dict(zip(self.values, range(len(self.values)))))
+    @cached_property
+    def _index(self) -> dict[Value, int]:
+        return {value: position for position, value in enumerate(self.values)}
 
     def find(self, values: Iterable[Value]) -> list[int]:
         """Return the position of each of a few values, or -1 if it is not a category here."""
-        index = self._index
-        return [index.get(value, -1) for value in values]
+        return [self._index.get(value, -1) for value in values]
 
     def code(self, cells: Cells) -> tuple[Coded, list[Value]]:
         """Code cells so that the levels are positions, or -1. Also list the unseen values."""
@@ -52,21 +52,20 @@ class Domain:
             bins = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, "right"))
             codes = bins.astype(np.min_scalar_type(-len(self.values)))
             return Coded(codes, range(-1, len(self.values)), -1), []
-        coded = factorize(cells, self.name)
-        positions = self.find(coded.levels)
-        unknown = [k for k, at in enumerate(positions) if at < 0 and coded.levels[k] is not None]
-        if unknown:  # a level need not occur
-            occurring = {code - coded.low for code in pd.unique(coded.codes).tolist()}
-            unknown = [k for k in unknown if k in occurring]
-        unseen = [coded.levels[k] for k in unknown]
+        column, index = Column.of(self.name, cells), self._index
+        unseen = [
+            level for level in column.coded.levels if level is not None and level not in index
+        ]
+        if unseen:  # a level need not occur, but finding out takes a pass over the rows
+            unseen = [value for value in column.held() if value not in index]
         if unseen and self.amounts and are_numbers(unseen):
             edges, typical = self.amounts
-            for k, own in zip(unknown, np.searchsorted(edges, np.array(unseen, float), "right")):
-                positions[k] = int(typical[own])
-            unseen = []
+            nearest = typical[np.searchsorted(edges, np.array(unseen, float), "right")]
+            index, unseen = index | dict(zip(unseen, nearest.tolist())), []
         if unseen:
             check_types([*self.values, *unseen])
-        return coded._replace(levels=positions), unseen
+        positions = [index.get(level, -1) for level in column.coded.levels]
+        return column.coded._replace(levels=positions), unseen
 
     def positions(self, cells: Cells) -> Codes:
         """Return the position of every cell; -1 is missing or unseen."""

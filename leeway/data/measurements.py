@@ -25,7 +25,7 @@ MOSTLY = 0.9
 """A measurement that is zero in this share of the rows may say no more than zero or not."""
 
 _TIMES = (date, time, timedelta, pd.Period)
-_STRENGTHS = (1, 4, 16, 64, 256, 1e9)  # rows' worth of pull from the overall class shares
+_STRENGTHS = (1, 4, 16, 64, 256, 1e9)  # pseudo-counts to try for the overall class shares
 
 
 def is_measurement(tally: Tally, noisy: bool = False) -> bool:
@@ -52,9 +52,10 @@ def stand_ins(tally: Tally) -> tuple[Table, Codes] | None:
         return None
     if _held_out(_pool(table)) < _held_out(table.sum(axis=1, keepdims=True)) + DECISIVE:
         return None
-    starts, logs = binning.divide(table.sum(axis=0)), np.log((table + 1) / (table + 1).sum(axis=0))
-    bins = np.split(np.arange(len(tally.values)), starts)
-    typical = [own[np.argmax(table[:, own].sum(axis=1) @ logs[:, own])] for own in bins]
+    bins = np.split(np.arange(len(tally.values)), binning.divide(table.sum(axis=0)))
+    # The most typical value is the one whose P(class | value) best predicts its bin's rows.
+    log_shares = np.log((table + 1) / (table + 1).sum(axis=0))
+    typical = [own[np.argmax(table[:, own].sum(axis=1) @ log_shares[:, own])] for own in bins]
     return binning.edges(np.array(tally.values, float), table.sum(axis=0), 0), np.array(typical)
 
 
@@ -89,6 +90,7 @@ def _mostly_once(tally: Tally) -> bool:
 
 
 def _pool(table: Table, bins: int = binning.BINS) -> Table:
+    """Add the values' counts up into bins."""
     return np.add.reduceat(table, [0, *binning.divide(table.sum(axis=0), bins)], axis=1)
 
 
@@ -96,7 +98,7 @@ def _held_out(table: Table) -> float:
     """The log-likelihood of every row's class given its value, with that row left out."""
     classes, values = np.nonzero(table)
     rows = table[classes, values]
-    own = np.minimum(rows, 1)
-    alike, others = rows - own, table.sum(axis=0)[values] - own
-    overall = (table.sum(axis=1) / table.sum())[classes]
-    return max(float(rows @ np.log((alike + s * overall) / (others + s))) for s in _STRENGTHS)
+    left_out = np.minimum(rows, 1)
+    in_cell, with_value = rows - left_out, table.sum(axis=0)[values] - left_out
+    prior = (table.sum(axis=1) / table.sum())[classes]
+    return max(float(rows @ np.log((in_cell + s * prior) / (with_value + s))) for s in _STRENGTHS)

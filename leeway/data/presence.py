@@ -4,8 +4,10 @@ All the columns are counted at once, in time and memory that grow with the entri
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from leeway.data.counts import Counts, check_size, count_labels
@@ -58,15 +60,14 @@ def count_presence(
     counts = count_labels(labels, weights)
     check_size(len(counts.totals), [2 * len(names)])
     classes = Domain(None, counts.labels.values).positions(labels)
-    order = np.argsort(classes.astype(np.min_scalar_type(-len(counts.totals))), kind="stable")
-    _, *members = np.split(order, np.searchsorted(classes[order], range(len(counts.totals))))
+    rows_of = pd.Series(classes).groupby(classes).indices
+    by_class = [rows_of.get(k, []) for k in range(len(counts.totals))]
 
     def add_up(weights: Table | None) -> Counts:
         each = np.ones(size) if weights is None else weights
-        tally = Tally(names, np.array([each[rows] @ matrix[rows] for rows in members]), True)
-        by_class = counts.labels.values, np.array([[each[rows].sum() for rows in members]])
-        header = Header(names, named=False, sparse=True)
-        return Counts(header, Tally(*by_class, counts.labels.declared), [tally], counts.unlabelled)
+        totals = replace(counts.labels, table=np.array([[each[rows].sum() for rows in by_class]]))
+        present = Tally(names, np.array([each[rows] @ matrix[rows] for rows in by_class]), True)
+        return Counts(Header(names, named=False, sparse=True), totals, [present], counts.unlabelled)
 
     return Counts.of(add_up, weights)
 

@@ -1,5 +1,6 @@
 """Any table to one array for each column."""
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -8,12 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from leeway.data.codes import BLOCK, blocks
+from leeway.data.codes import BLOCK, as_numbers, blocks
 from leeway.data.types import Cells, ColumnLike, Table
 from leeway.data.values import in_order
 from leeway.errors import listing, warn
 
-WEIGHT_RANGE = 1e-100, 1e100
+LEAST_WEIGHT, MOST_WEIGHT = 1e-100, 1e100
 """Beyond these, the squares of weights would be lost."""
 
 
@@ -36,7 +37,11 @@ class Rows(NamedTuple):
         """Line the columns up with those of training: by name if both have names."""
         arrays = self.arrays
         if self.header.named and training.named and self.header.names != training.names:
-            _check_same_names(self.header.names, training.names)
+            if odd := set(self.header.names) ^ set(training.names):
+                raise ValueError(
+                    f"X and the training rows differ in the columns {listing(sorted(odd, key=str))}"
+                    f". Training had {listing(training.names, 30)}."
+                )
             by_name = dict(zip(self.header.names, arrays, strict=True))
             arrays = [by_name[name] for name in training.names]
         if len(arrays) != len(training.names):
@@ -55,8 +60,7 @@ def read_rows(X: object) -> Rows:
     if isinstance(table, pd.DataFrame | nw.DataFrame):
         check_shape(table.shape)
         names = list(table.columns)
-        if len(set(names)) < len(names):
-            repeated = {name for name in names if names.count(name) > 1}
+        if repeated := [name for name, times in Counter(names).items() if times > 1]:
             raise ValueError(f"X repeats the column {listing(repeated)}.")
         if isinstance(table, pd.DataFrame):
             arrays = [_unwrap(cells) for _, cells in table.items()]
@@ -74,16 +78,15 @@ def read_column(cells: object, name: str) -> Cells:
     if isinstance(column, nw.Series):
         return _convert(column)
     if isinstance(column, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return _unwrap(column if isinstance(column, pd.Series) else pd.Series(column, copy=False))
+        return _unwrap(pd.Series(column, copy=False))
     if not isinstance(column, pd.DataFrame | nw.DataFrame):
         column = _as_array(column)
-    shape = column.shape
-    if len(shape) == 2 and shape[1] == 1:
+    if column.shape[1:] == (1,):
         message = f"A column-vector {name} was passed when a 1d array was expected."
         warn(message, DataConversionWarning)
         return read_rows(cells).arrays[0]
-    if len(shape) != 1:
-        raise ValueError(f"{name} must hold one entry per row, but has shape {shape}.")
+    if len(column.shape) != 1:
+        raise ValueError(f"{name} must hold one entry per row, but has shape {column.shape}.")
     return np.asarray(column)
 
 
@@ -108,16 +111,20 @@ def read_weights(sample_weight: ColumnLike | None, size: int) -> Table | None:
     """Return one weight per row, if there are any."""
     if sample_weight is None:
         return None
-    if isinstance(sample_weight, np.ma.MaskedArray):
-        sample_weight = _as_array(sample_weight)
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.ndim == 0:
-        weights = np.full(size, weights)
-    if weights.shape != (size,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {size:,} rows.")
-    if not (weights.min() >= 0 and weights.max() < WEIGHT_RANGE[1]):
-        raise ValueError("sample_weight holds negative, missing or infinite weights.")
-    return np.where(weights < WEIGHT_RANGE[0], 0, weights)
+    given = np.full(size, sample_weight) if np.isscalar(sample_weight) else sample_weight
+    cells = read_column(given, "sample_weight")
+    if len(cells) != size:
+        raise ValueError(f"sample_weight has shape {cells.shape}, but X has {size:,} rows.")
+    weights = read_amounts(cells, "sample_weight")
+    return np.where(weights < LEAST_WEIGHT, 0, weights)
+
+
+def read_amounts(cells: Cells, name: str) -> Table:
+    """Return a column of numbers from 0 up."""
+    amounts = as_numbers(cells, name)
+    if not (amounts.min() >= 0 and amounts.max() < MOST_WEIGHT):
+        raise ValueError(f"{name} holds negative, missing or infinite numbers.")
+    return amounts
 
 
 def _in_memory(data: object) -> object:
@@ -168,36 +175,21 @@ def check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def _check_same_names(given: list[Hashable], trained: list[Hashable]) -> None:
-    in_given, in_training = set(given), set(trained)
-    faults = []
-    if absent := [name for name in trained if name not in in_given]:
-        faults.append(f"lacks the column {listing(absent)}")
-    if unknown := [name for name in given if name not in in_training]:
-        faults.append(f"has the unknown column {listing(unknown)}")
-    if faults:
-        raise ValueError(f"X {' and '.join(faults)}. Training had {listing(trained, 30)}.")
-
-
 def _transpose(array: np.ndarray) -> np.ndarray:
     """Lay a large table of small codes out by column, in a copy at most a quarter of its size."""
-    if array.size < BLOCK or not (array.dtype.kind == "f" or _is_integer_rows(array)):
-        return array.T
-    for narrow in (np.uint8, np.int16):
-        worthwhile = 4 * np.dtype(narrow).itemsize <= array.itemsize
-        if worthwhile and (columns := _narrowed(array, narrow)) is not None:
-            return columns
+    if array.size >= BLOCK and array.dtype.kind in "iuf":
+        for narrow in (np.uint8, np.int16):
+            worthwhile = 4 * np.dtype(narrow).itemsize <= array.itemsize
+            if worthwhile and (columns := _narrowed(array, narrow)) is not None:
+                return columns
     return array.T
-
-
-def _is_integer_rows(array: np.ndarray) -> bool:
-    return array.dtype.kind in "iu" and array.flags.c_contiguous
 
 
 def _narrowed(array: np.ndarray, narrow: type[np.integer]) -> np.ndarray | None:
     """Return the transpose as small integers, or None at the first number that is not one."""
     columns, top = np.empty(array.shape[::-1], narrow), np.iinfo(narrow).max
-    for rows in blocks(len(array), max(2 * BLOCK // array.shape[1], 128)):
+    fit_the_cache, fill_a_cache_line = 2 * BLOCK // array.shape[1], 128  # rows at a time
+    for rows in blocks(len(array), max(fit_the_cache, fill_a_cache_line)):
         with np.errstate(invalid="ignore"):
             block = array[rows].astype(narrow)
         # Seeing that no high bit is set is quicker than comparing.

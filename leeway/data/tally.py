@@ -39,8 +39,10 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         values = list(dict.fromkeys(self.values + other.values))
+        # A categorical that lists all the values gives them their order.
         complete = [t.values for t in (self, other) if t.declared and len(t.values) == len(values)]
-        values, declared = (complete or [in_order(values)])[0], self.declared or other.declared
+        values = complete[0] if complete else in_order(values)
+        declared = self.declared or other.declared
         total = Tally(values, self.on(values) + other.on(values), declared)
         if declared or not are_numbers(values):
             return total

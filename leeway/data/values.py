@@ -23,15 +23,13 @@ def is_blank(value: Value) -> bool:
 
 def are_numbers(values: Iterable[Value]) -> bool:
     """Whether every value is a number."""
-    kinds = set(map(type, values))
-    return kinds <= {int, float} or all(issubclass(kind, Real | Decimal) for kind in kinds)
+    return all(issubclass(kind, Real | Decimal) for kind in set(map(type, values)))
 
 
 def fractions(values: Collection[Value]) -> list[Value]:
     """Return the values that are numbers, but not whole ones."""
-    if set(map(type, values)) <= {int, bool, str}:
-        return []
-    return [value for value in values if isinstance(value, Real | Decimal) and value % 1]
+    kinds = {kind for kind in set(map(type, values)) if issubclass(kind, Real | Decimal)} - {int}
+    return [value for value in values if type(value) in kinds and value % 1]
 
 
 def yes_position(values: Sequence[Value], pairs: Mapping[str, str] = NO_FOR_YES) -> int | None:
@@ -65,16 +63,11 @@ def in_order(values: Iterable[Value]) -> list[Value]:
 
 def sort_classes(values: Iterable[Value]) -> list[Value]:
     """Sort classes as scikit-learn's metrics and wrappers do, with text by its characters."""
-    values = list(values)
-    if are_numbers(values) or set(map(type, values)) == {str}:
-        return sorted(values)
     return sorted(values, key=lambda value: (0, value) if are_numbers([value]) else (1, str(value)))
 
 
 def check_types(values: Collection[Value]) -> None:
     """Refuse a value that is there both as text and as something else."""
-    if len(set(map(type, values))) < 2:
-        return
     words = {value for value in values if isinstance(value, str)}
     for value in values:
         if not isinstance(value, str) and str(value) in words:

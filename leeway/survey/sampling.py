@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from leeway.data.columns import read_amounts, read_counts
+from leeway.data.columns import read_counts
 from leeway.data.counts import Column
+from leeway.data.rows import read_amounts
 from leeway.data.types import Cells, Codes, Table
 
 

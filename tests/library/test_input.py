@@ -180,9 +180,7 @@ def test_bad_input_names_its_cause_and_loses_nothing(settings, data, message):
 
 def test_columns_to_classify_must_be_the_training_columns():
     model = LeewayClassifier().fit(TOYS, LABELS)
-    with pytest.raises(
-        ValueError, match="lacks the column 'size' and has the unknown column 'Size'"
-    ):
+    with pytest.raises(ValueError, match="differ in the columns 'Size', 'size'. Training had"):
         model.predict(TOYS.rename(columns={"size": "Size"}))
     with pytest.raises(ValueError, match="Unknown column 'Size'"):
         model.conditional("Size")
