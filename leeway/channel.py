@@ -1,4 +1,9 @@
-"""A noise matrix as an operator: the left-hand side of Eq. 5."""
+"""A noise matrix as an operator, and the paper's linear algebra on one column.
+
+Calling a `Channel` is Eq. 3: true shares in, recorded shares out. Its `Channel.inverse` solves
+Eq. 5, which under Model U is the closed form of Eq. 9. `compatibility` turns the labels' channel
+into the P(C | C') that Eq. 20 needs.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,7 +38,8 @@ class Channel:
     @lru_cache(maxsize=64)  # columns of one size share a channel, and with it its inverse
     def symmetric(keep: float, size: int) -> "Channel":
         """Keep the value with probability ``keep``, else redraw among all ``size`` values."""
-        keep = 1.0 if size < 2 else keep if abs(keep) > RANK_TOLERANCE else 0.0
+        keep = keep if abs(keep) > RANK_TOLERANCE else 0.0
+        keep = keep if size > 1 else 1.0  # a lone value cannot change
         return Channel(np.array(keep, float), np.full(size, (1 - keep) / max(size, 1)))
 
     @classmethod
@@ -51,11 +57,6 @@ class Channel:
     @property
     def is_clean(self) -> bool:
         return not self.is_dense and float(self.core) == 1
-
-    @property
-    def treats_values_alike(self) -> bool:
-        """Whether the matrix is the same in every order of the values."""
-        return not self.is_dense or is_even(self.matrix)
 
     @property
     def size(self) -> int:
@@ -122,12 +123,6 @@ def check_dense(size: int) -> None:
             f"A full noise matrix is limited to {MAX_DENSE:,} values, and this one needs {size:,}. "
             "Group rare values, or use Uniform noise on a feature, which needs no matrix."
         )
-
-
-def is_even(matrix: Table) -> bool:
-    """Whether a square matrix holds one number all along its diagonal, and one everywhere else."""
-    on_diagonal = np.eye(len(matrix), dtype=bool)
-    return all(np.allclose(part, part[:1]) for part in (matrix[on_diagonal], matrix[~on_diagonal]))
 
 
 def normalize(table: Table) -> Table:

@@ -1,6 +1,7 @@
 """From a noise argument to a matrix over a column's values."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Real
 from typing import TypeAlias
 
@@ -13,7 +14,7 @@ from leeway.data.domain import Domain, check_names, settle
 from leeway.data.types import Cells, Value
 from leeway.data.values import are_numbers
 from leeway.errors import check_probability, listing
-from leeway.noise.models import NoiseModel, Random, Uniform, place
+from leeway.noise.models import NoiseModel, Random, Uniform
 from leeway.noise.tables import Tabulated
 
 NoiseLike: TypeAlias = NoiseModel | float | None
@@ -22,15 +23,13 @@ NoiseLike: TypeAlias = NoiseModel | float | None
 ColumnNoise: TypeAlias = NoiseLike | Mapping[Value, NoiseLike]
 """One noise for every column, or a mapping that leaves the other columns clean."""
 
-CLEAN = Uniform(0)
-
 
 def as_model(noise: object, argument: str) -> NoiseModel:
     """Read a `NoiseLike`."""
     if isinstance(noise, NoiseModel):
         return noise
     if noise is None:
-        return CLEAN
+        return Uniform(0)
     if not isinstance(noise, Real):
         hint = " Wrap a matrix in noise.Matrix." if np.asarray(noise, object).ndim == 2 else ""
         raise ValueError(
@@ -68,9 +67,20 @@ def channel_on(model: NoiseModel, domain: Domain) -> Channel:
             f"Column {domain.name!r} is continuous, but its noise is categorical. Bin it first, "
             "for example with pandas.cut, or leave it out of a per-column mapping."
         )
-    channel = model.channel(domain.values, domain.name)
-    check_order(model, domain)
+    with blame(domain.name):
+        channel = model.channel(domain.values, domain.name)
+        check_order(model, domain)
     return channel
+
+
+@contextmanager
+def blame(column: Hashable) -> Iterator[None]:
+    """Say in any error which column's noise is at fault. None is the labels."""
+    try:
+        yield
+    except ValueError as error:
+        place = "the labels" if column is None else f"column {column!r}"
+        raise ValueError(f"Noise on {place}: {error}") from None
 
 
 def check_order(model: NoiseModel, domain: Domain) -> None:
@@ -80,8 +90,8 @@ def check_order(model: NoiseModel, domain: Domain) -> None:
     numbers = [value.left if isinstance(value, pd.Interval) else value for value in domain.values]
     if not (are_numbers(numbers) and numbers == sorted(numbers)):
         raise ValueError(
-            f"Noise on {place(domain.name)}: the matrix has no labels, and nothing says in which "
-            f"order it lists {listing(domain.values)}. Put them in its order, and label it:\n"
+            "the matrix has no labels, and nothing says in which order it lists "
+            f"{listing(domain.values)}. Put them in its order, and label it:\n"
             f"  values = [{listing(domain.values)}]\n"
             f"  noise.{type(model).__name__}(pandas.DataFrame(m, index=values, columns=values))"
         )

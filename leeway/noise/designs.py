@@ -11,7 +11,7 @@ from leeway.channel import Channel
 from leeway.data.types import Table, Value, Values
 from leeway.data.values import find_names, yes_position
 from leeway.errors import check_probability, listing
-from leeway.noise.models import NoiseModel, OperatorModel, blame, listed, match
+from leeway.noise.models import NoiseModel, OperatorModel, listed, match
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -94,8 +94,7 @@ class Warner(OperatorModel):
         check_probability(self.p, "p")
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
-        with blame(column):
-            _check_binary(listed(values))
+        _check_binary(listed(values))
         return Channel.symmetric(2 * self.p - 1, 2)
 
 
@@ -134,9 +133,9 @@ class ForcedResponse(NoiseModel):
         forced = dict(self.forced)
         if (yes := yes_position(values)) is not None and not any(map(_is_number, forced)):
             # Such a pair needs no names: the words stand for it, and either may be left out.
-            places = find_names(forced, [*values, "no", "yes"])
-            names = [*values, values[1 - yes], values[yes]]
-            given = {names[k] if k >= 0 else a: forced[a] for a, k in zip(forced, places)}
+            spellings, meanings = [*values, "no", "yes"], [*values, values[1 - yes], values[yes]]
+            found = zip(forced, find_names(forced, spellings))
+            given = {meanings[k] if k >= 0 else answer: forced[answer] for answer, k in found}
             forced = dict.fromkeys(values, 0) | given
         floor = np.array([*forced.values()], float)[match(list(forced), values)]
         return max(1 - floor.sum(), 0) * np.eye(len(values)) + floor[:, None]
@@ -153,10 +152,10 @@ class _YesOrNo(NoiseModel):
         named = self.positive, self.negative
         return () if None in named else named
 
-    def _matrix(self, values: Values, hit: float, clear: float) -> Table:
-        matrix = np.array([[hit, 1 - clear], [1 - hit, clear]], float)
+    def _matrix(self, values: Values, sensitivity: float, specificity: float) -> Table:
+        matrix = np.array([[sensitivity, 1 - specificity], [1 - sensitivity, specificity]], float)
         yes = find_yes(listed(values), self.positive, self.negative)
-        return matrix[::-1, ::-1] if yes else matrix
+        return matrix if yes == 0 else np.flip(matrix)
 
 
 @dataclass(frozen=True)
@@ -224,8 +223,8 @@ class UnrelatedQuestion(_YesOrNo):
         check_probability(self.rate, "rate")
 
     def matrix(self, values: Values, column: Hashable = None) -> Table:
-        stray = (1 - self.p) * self.rate
-        return self._matrix(values, min(self.p + stray, 1), 1 - stray)
+        unrelated_yes = (1 - self.p) * self.rate
+        return self._matrix(values, min(self.p + unrelated_yes, 1), 1 - unrelated_yes)
 
 
 def find_yes(values: list[Value], positive: Value = None, negative: Value = None) -> int:

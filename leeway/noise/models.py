@@ -2,8 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
@@ -14,6 +13,9 @@ from leeway.channel import Channel, check_dense
 from leeway.data.types import Table, Value, Values
 from leeway.data.values import find_names
 from leeway.errors import check_probability, listing
+
+MOST_REMEMBERED = 50
+"""The most values of a `Random` matrix that is kept for reuse; larger ones would hold memory."""
 
 
 class NoiseModel(ABC):
@@ -49,27 +51,43 @@ class NoiseModel(ABC):
             The column's values in order, or their number. leeway itself always passes a list.
         column : hashable, optional
             The column's name, on which `Random` depends. None stands for the labels.
+
+        Examples
+        --------
+        >>> from leeway import noise
+        >>> noise.Uniform(0.2).matrix(["no", "yes"]).round(2).tolist()
+        [[0.8, 0.2], [0.2, 0.8]]
         """
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
         """Return `matrix` as an operator."""
         values = listed(values)
-        with blame(column):
-            check_dense(len(values))
-            matrix = np.asarray(self.matrix(values, column), float)
-            square = matrix.shape == (len(values), len(values))
-            if not (square and (matrix >= 0).all() and np.abs(matrix.sum(axis=0) - 1).max() < 1e-6):
-                raise ValueError(
-                    f"{type(self).__name__}.matrix must give {len(values)} by {len(values)} "
-                    "probabilities, m[observed, true], with columns that sum to one."
-                )
+        check_dense(len(values))
+        matrix = np.asarray(self.matrix(values, column), float)
+        square = matrix.shape == (len(values), len(values))
+        if not (square and (matrix >= 0).all() and np.abs(matrix.sum(axis=0) - 1).max() < 1e-6):
+            raise ValueError(
+                f"{type(self).__name__}.matrix must give {len(values)} by {len(values)} "
+                "probabilities, m[observed, true], with columns that sum to one."
+            )
         return Channel.dense(matrix)
 
     def epsilon(self, values: Values, column: Hashable = None) -> float:
         """Return the local differential privacy of one recorded cell, derived from the matrix.
 
         It is the largest log ratio between two entries in a row, and infinite if some recorded
-        value rules a true one out. The arguments are those of `matrix`.
+        value rules a true one out.
+
+        Parameters
+        ----------
+        values, column
+            As in `matrix`.
+
+        Examples
+        --------
+        >>> from leeway import noise
+        >>> round(noise.Warner(0.75).epsilon(2), 3)  # the log of 3
+        1.099
         """
         channel = self.channel(values, column)
         if channel.size < 2:
@@ -150,14 +168,14 @@ class Random(OperatorModel):
         values = listed(values)
         if len(values) < 3 or self.t == 0:
             return Uniform(self.t).channel(values)
-        with blame(column):
-            check_dense(len(values))
+        check_dense(len(values))
+        # The matrix is drawn for the values in sorted order, so their own order changes nothing.
         rank = np.argsort(np.argsort([str(value).removesuffix(".0") for value in values]))
-        draw = _remembered_draw if len(values) <= 50 else _draw
+        draw = _remembered_draw if len(values) <= MOST_REMEMBERED else _draw_matrix
         return draw(self, None if column is None else str(column), tuple(rank.tolist()))
 
 
-def _draw(model: Random, column: str | None, rank: tuple[int, ...]) -> Channel:
+def _draw_matrix(model: Random, column: str | None, rank: tuple[int, ...]) -> Channel:
     shares = column_generator(model.seed, column, purpose=0).random((len(rank), len(rank)))
     np.fill_diagonal(shares, 0)
     matrix = model.t * shares / shares.sum(axis=0) + (1 - model.t) * np.eye(len(rank))
@@ -165,7 +183,7 @@ def _draw(model: Random, column: str | None, rank: tuple[int, ...]) -> Channel:
 
 
 # A sweep asks for each matrix once to corrupt, and again for every fit.
-_remembered_draw = lru_cache(maxsize=256)(_draw)
+_remembered_draw = lru_cache(maxsize=256)(_draw_matrix)
 
 
 def listed(values: Values) -> list[Value]:
@@ -187,20 +205,6 @@ def match(names: Sequence[Value], values: list[Value]) -> list[int]:
     if sorted(found) != list(range(len(names))):
         raise ValueError(f"it names {listing(names)}, but the values are {listing(values)}.")
     return found
-
-
-def place(column: Hashable) -> str:
-    """Name a column in a message; None is the labels."""
-    return "the labels" if column is None else f"column {column!r}"
-
-
-@contextmanager
-def blame(column: Hashable) -> Iterator[None]:
-    """Say in any error which column's noise is at fault."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Noise on {place(column)}: {error}") from None
 
 
 def column_generator(seed: int, column: Hashable, purpose: int) -> np.random.Generator:

@@ -30,13 +30,11 @@ class Sample:
         labels = read_labels(y, rows.size)
         counts = count(rows, labels)
         domains = [settle(*column) for column in zip(rows.header.names, counts.columns)]
-        classes = counts.labels
-        domains.append(
-            Domain(None, classes.values if classes.declared else sort_classes(classes.values))
-        )
+        classes = counts.labels.values
+        domains.append(Domain(None, classes if counts.labels.declared else sort_classes(classes)))
         codes = encode(domains, [*rows.arrays, labels])
         domains = [Domain(domain.name, domain.values) for domain in domains]
-        sample = cls(codes, domains, list(map(_dtype, domains)))
+        sample = cls(codes, domains, [pd.CategoricalDtype(d.values) for d in domains])
         return sample.take(np.flatnonzero(sample.labels >= 0))
 
     @property
@@ -90,10 +88,3 @@ class Sample:
     def counts(self) -> Counts:
         """What a fit would count."""
         return count(*self.cells)
-
-
-def _dtype(domain: Domain) -> pd.CategoricalDtype:
-    """Keep words as Python's own, which every fit can list far faster than Arrow's."""
-    values = domain.values
-    words = all(isinstance(value, str) for value in values)
-    return pd.CategoricalDtype(pd.Index(values, dtype=object) if words else values)

@@ -86,10 +86,9 @@ def _draw(channel: Channel, true: Codes, generator: np.random.Generator) -> Code
         ends = np.minimum(np.cumsum(channel.matrix.T, axis=1), 1) + np.arange(size)[:, None]
         found = np.searchsorted(ends.ravel(), true + chance, "right") - true * size
         return np.clip(found, 0, size - 1)
-    each = channel.floor[0]
-    if each == 0:
-        return true
-    step = np.minimum(chance / each, size - 1).astype(np.intp) + 1  # a full turn keeps the value
+    # Model U: each other value has the same chance, and a step of ``size`` keeps the true one.
+    each = max(channel.floor[0], 1e-300)
+    step = np.minimum(chance / each, size - 1).astype(np.intp) + 1
     return (true + step) % size
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from leeway.channel import Channel, check_dense, is_even
+from leeway.channel import Channel, check_dense
 from leeway.data.columns import read_columns, read_counts
 from leeway.data.counts import Column
 from leeway.data.rows import read_column
 from leeway.data.types import ColumnLike, Table, Value, Values
 from leeway.data.values import in_order
 from leeway.errors import LeewayWarning, listing, warn
-from leeway.noise.models import NoiseModel, blame, listed, match
+from leeway.noise.models import NoiseModel, listed, match
 
 EXACT = 1e-6
 """Sums this close to one need no excuse."""
@@ -49,22 +49,19 @@ class Tabulated(NoiseModel):
     @property
     def needs_order(self) -> bool:
         """Whether the table means something else in another order of the values."""
-        return not self._values and not is_even(self._table)
+        on_diagonal = np.eye(len(self._table), dtype=bool)
+        parts = self._table[on_diagonal], self._table[~on_diagonal]
+        return not self._values and not all(np.allclose(part, part[:1]) for part in parts)
 
     def matrix(self, values: Values, column: Hashable = None) -> Table:
-        return self._arrange(listed(values))
-
-    def _arrange(self, values: list[Value]) -> Table:
-        """Return the table in the order of ``values``."""
-        if not self._values:
-            if len(values) != len(self._table):
-                raise ValueError(
-                    f"the matrix has size {len(self._table)} by {len(self._table)}, but there are "
-                    f"{len(values)} values: {listing(values)}. If the data do not show every "
-                    "value, declare the categories, or give the matrix as a labelled DataFrame."
-                )
-            return self._table.copy()
-        order = match(self._values, values)
+        values = listed(values)
+        if not self._values and len(values) != len(self._table):
+            raise ValueError(
+                f"the matrix has size {len(self._table)} by {len(self._table)}, but there are "
+                f"{len(values)} values: {listing(values)}. If the data do not show every "
+                "value, declare the categories, or give the matrix as a labelled DataFrame."
+            )
+        order = match(self._values, values) if self._values else range(len(values))
         return self._table[np.ix_(order, order)]
 
     def _require_sums(self, axis: int, meaning: str) -> None:
@@ -72,13 +69,12 @@ class Tabulated(NoiseModel):
         own, other = ("column", "row") if axis == 0 else ("row", "column")
         gap, other_gap = (np.abs(self._table.sum(axis=a) - 1).max() for a in (axis, 1 - axis))
         rounding = _rounding(self._table)
-        transposed = gap > EXACT and other_gap <= rounding and other_gap < gap / 2
-        if gap > rounding or (transposed and other_gap <= EXACT):
+        if gap > rounding or other_gap <= EXACT < gap:
             hint = f" Its {other}s sum to one instead: swap its rows and columns, as m.T does."
             raise ValueError(
                 f"{type(self).__name__} takes m[observed, true] = {meaning}, so each {own} must "
                 f"sum to one, but the sums are {listing(self._table.sum(axis).round(6).tolist())}."
-                f"{hint if transposed else ''}"
+                f"{hint if other_gap <= rounding else ''}"
             )
         self._table /= self._table.sum(axis=axis, keepdims=True)
 
@@ -155,11 +151,10 @@ class Compatibility(Tabulated):
         self._require_sums(1, "P(true | observed)")
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
-        with blame(column):
-            raise ValueError(
-                "a Compatibility matrix is P(true | observed), which only label_noise accepts. "
-                "This needs the forward process, P(observed | true), such as a Matrix."
-            )
+        raise ValueError(
+            "a Compatibility matrix is P(true | observed), which only label_noise accepts. "
+            "This needs the forward process, P(observed | true), such as a Matrix."
+        )
 
 
 class Audited(Tabulated):
@@ -203,9 +198,9 @@ class Audited(Tabulated):
         pair = [Column.of(name, cells[name][paired]) for name in ("observed", "true")]
         values = in_order({*pair[0].held(), *pair[1].held()})
         check_dense(len(values))
-        table, times = np.zeros((len(values),) * 2), cells.get("counts")
-        places = pair[0].codes(values), pair[1].codes(values)
-        np.add.at(table, places, 1 if times is None else read_counts(times)[paired])
+        table = np.zeros((len(values), len(values)))
+        times = 1 if counts is None else read_counts(cells["counts"])[paired]
+        np.add.at(table, (pair[0].codes(values), pair[1].codes(values)), times)
         super().__init__(pd.DataFrame(table, values, values))
         if absent := [v for v, n in zip(values, table.sum(axis=0), strict=True) if not n]:
             raise ValueError(
@@ -220,6 +215,7 @@ class Audited(Tabulated):
                 "rates, which can distort a comparison. Otherwise, pass the checked rows alone.",
                 LeewayWarning,
             )
+        # Rows can be recognized later if they were picked out of a longer column.
         plain = pd.RangeIndex(len(answered))
         if unchecked or (isinstance(observed, pd.Series) and not observed.index.equals(plain)):
             self._sources = frozenset(_fingerprints(observed)[paired].tolist())
@@ -232,8 +228,7 @@ class Audited(Tabulated):
         return self.channel(values, column).matrix
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
-        with blame(column):
-            audit = self._arrange(listed(values))
+        audit = super().matrix(values)
         return Channel.dense(audit / audit.sum(axis=0), audit)
 
 

@@ -10,9 +10,9 @@ from leeway.data.tally import Tally
 from leeway.data.types import ColumnLike, Value
 from leeway.data.values import NO_FOR_YES, in_order, yes_position
 from leeway.errors import listing
-from leeway.noise.declared import CLEAN, NoiseLike, as_model, channel_on, is_noisy
+from leeway.noise.declared import NoiseLike, as_model, channel_on, is_noisy
 from leeway.noise.designs import Misclassification, UnrelatedQuestion, find_yes
-from leeway.noise.models import NoiseModel, Random
+from leeway.noise.models import NoiseModel, Random, Uniform
 from leeway.noise.tables import Audited
 from leeway.survey.checked import Errors
 
@@ -124,7 +124,7 @@ class Variable:
                 f"{self.argument} has no entry for {listing(absent)}; it has "
                 f"{listing(self.models)}. Give every group its noise, or 0 for none."
             )
-        models = [self.models.get(group, CLEAN) for group in groups]
+        models = [self.models.get(group, Uniform(0)) for group in groups]
         channels = {id(model): self._channel(model, values) for model in models}
         return [channels[id(model)] for model in models]
 

@@ -239,7 +239,7 @@ def test_a_rounded_matrix_is_rescaled():
     for wrong in (np.where(np.eye(3), 0.6, 0.17), np.where(np.eye(3), 0.671, 0.17)):
         with pytest.raises(ValueError, match="must sum to one"):
             noise.Matrix(wrong)
-    with pytest.raises(ValueError, match="transpose"):
+    with pytest.raises(ValueError, match="swap its rows and columns"):
         noise.Matrix([[0.9, 0.1], [0.11, 0.89]])
 
 

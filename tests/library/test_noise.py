@@ -104,8 +104,8 @@ def test_one_seed_gives_independent_noise_in_every_column_and_the_labels():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: noise.Matrix(SKEWED.T), "pass the transpose"),
-        (lambda: noise.Compatibility(SKEWED), "pass the transpose"),
+        (lambda: noise.Matrix(SKEWED.T), "swap its rows and columns"),
+        (lambda: noise.Compatibility(SKEWED), "swap its rows and columns"),
         (lambda: noise.Matrix([[0.9, 0.3], [0.2, 0.7]]), r"column must sum to one.*1\.1, 1\.0\.$"),
         (lambda: noise.Matrix([[1.1, 0], [-0.1, 1]]), "negative"),
         (lambda: noise.Matrix([[0.5, 0.5]]), "square"),
