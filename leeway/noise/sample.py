@@ -34,7 +34,7 @@ class Sample:
         domains.append(Domain(None, classes if counts.labels.declared else sort_classes(classes)))
         codes = encode(domains, [*rows.arrays, labels])
         domains = [Domain(domain.name, domain.values) for domain in domains]
-        sample = cls(codes, domains, [pd.CategoricalDtype(d.values) for d in domains])
+        sample = cls(codes, domains, list(map(_dtype, domains)))
         return sample.take(np.flatnonzero(sample.labels >= 0))
 
     @property
@@ -88,3 +88,10 @@ class Sample:
     def counts(self) -> Counts:
         """What a fit would count."""
         return count(*self.cells)
+
+
+def _dtype(domain: Domain) -> pd.CategoricalDtype:
+    """Keep words as Python's own, which every fit can list far faster than Arrow's."""
+    values = domain.values
+    words = all(isinstance(value, str) for value in values)
+    return pd.CategoricalDtype(pd.Index(values, dtype=object) if words else values)

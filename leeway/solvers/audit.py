@@ -15,9 +15,6 @@ from leeway.solvers.dirichlet import evidence
 STRENGTHS = 2.0 ** np.arange(1, 8)
 """The pseudo-cases to try for each entry. The audit's likelihood weighs them."""
 
-STRAYS = 1.0
-"""Pseudo-cases that keep every value possible as a wrong record."""
-
 HALF_TRUSTED = 45
 """An audit of this many cases is followed half way, and one of four times as many all but fully."""
 
@@ -45,7 +42,7 @@ def as_audited(channel: Channel) -> Channel:
 def _typical(audit: Table, right: float) -> Table:
     """The matrix in which every value is right as often, and errs where the audit's errors went."""
     same = np.eye(len(audit))
-    wrong_records = audit.sum(axis=1) - np.diag(audit) + STRAYS
+    wrong_records = audit.sum(axis=1) - np.diag(audit) + 1  # so that each stays possible
     return right * same + (1 - right) * normalize(wrong_records * (1 - same)).T
 
 

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from leeway.channel import Channel, are_clean
 from leeway.data.types import Codes, Table
 
-SMALL = 1 << 16
+MOST_DENSE_ENTRIES = 1 << 16
 """A block-diagonal matrix of up to this many entries is quicker dense than sparse."""
 
 
@@ -96,7 +97,7 @@ class Blocks:
         self.is_diagonal = not any(kind.is_dense for kind in kinds)
         if self.is_diagonal:
             self.core = self.rows.spread(np.array([kind.core for kind in kinds])[which])
-        elif len(kinds) == 1 and len(self.floor) ** 2 > SMALL:
+        elif len(kinds) == 1 and len(self.floor) ** 2 > MOST_DENSE_ENTRIES:
             self.core = sparse.kron(sparse.eye_array(len(which)), kinds[0].core, format="csr")
         else:
             self.core = _along_diagonal([kinds[k] for k in which.tolist()])
@@ -118,17 +119,12 @@ class Blocks:
 
 def _along_diagonal(channels: Sequence[Channel]) -> Table:
     rows, columns = sum(len(c.floor) for c in channels), sum(c.size for c in channels)
-    if rows * columns > SMALL:
+    if rows * columns > MOST_DENSE_ENTRIES:
         cores = [
             c.core if c.is_dense else sparse.eye_array(c.size) * float(c.core) for c in channels
         ]
         return sparse.csr_array(sparse.block_diag(cores))
-    matrix, row, column = np.zeros((rows, columns)), 0, 0
-    for channel in channels:
-        block = channel.core if channel.is_dense else channel.core * np.eye(channel.size)
-        matrix[row : row + len(block), column : column + channel.size] = block
-        row, column = row + len(block), column + channel.size
-    return matrix
+    return block_diag(*(c.core if c.is_dense else c.core * np.eye(c.size) for c in channels))
 
 
 class Columns:
@@ -155,8 +151,7 @@ class Columns:
         return np.array([kind.signal for kind in self._kinds])[self._which]
 
     @cached_property
-    def doubt(self) -> Table:
+    def audit_error(self) -> Table:
         """For an estimated matrix, one over the fewest cases behind a column of it; else zero."""
-        audits = (kind.audit for kind in self._kinds)
-        doubts = [0 if audit is None else 1 / audit.sum(axis=0).min() for audit in audits]
-        return np.array(doubts)[self._which]
+        cases = [np.inf if k.audit is None else k.audit.sum(axis=0).min() for k in self._kinds]
+        return 1 / np.array(cases)[self._which]

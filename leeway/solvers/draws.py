@@ -3,7 +3,7 @@
 Every count, a study's or an audit's, is redrawn from the gamma distribution that it leaves
 plausible, and each set of draws is solved as the data were. The limits are the answers' quantiles,
 so a ratio, a zero cell or a matrix that may be singular needs no rule of its own. For one clean
-share, this gives the mid-P interval.
+share, this gives the mid-P interval. The classifiers need this for audits and sampling weights.
 
 The first axis of an array of draws counts them, and its entry 0 is the data themselves.
 """
@@ -14,17 +14,19 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import qmc
 
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
 from leeway.solvers.intervals import include, row_weight
 
 Sums: TypeAlias = Table
-"""Three tables along a first axis: each cell's sum of weights, of their squares, and its rows.
+"""Tables along a first axis: each cell's sum of `WEIGHTS`, of their `SQUARES`, and its `ROWS`.
 
-In a sample with strata or clusters, more follow: independent ways in which the first table varies,
-each by one standard error.
+In a sample with strata or clusters the `DESIGN` follows: the principal components of the first
+table's covariance, each scaled to one standard error.
 """
+WEIGHTS, SQUARES, ROWS, DESIGN = 0, 1, 2, slice(3, None)
 
 TAIL_DRAWS = 50  # beyond each limit
 MOST_POWER = 17  # no more than two to this power draws, however high the level
@@ -40,7 +42,7 @@ class Draws:
         self._tail = (1 - level) / 2
         self._power = min(math.ceil(math.log2(TAIL_DRAWS / self._tail)), MOST_POWER)
         self._used = 0
-        self._ways: Table | None = None
+        self._loadings: Table | None = None
         self._audits: dict[Channel, Table] = {}
 
     def cells(self, sums: Sums, extra: float = 1, together: bool = False) -> Table:
@@ -49,22 +51,21 @@ class Draws:
         That row falls in a cell at random (``together``, the same in every distribution). It
         stands for what the sample happened to miss, so that no zero is certain.
         """
-        weights, squares = sums[:2]
-        size = weights.shape[-1]
+        weights, size = sums[WEIGHTS], sums.shape[-1]
         places = self._normal((1,) * (weights.ndim - 1) if together else weights.shape[:-1])
-        edges = ndtri(np.arange(size + 1) / size)
-        falls = (edges[:-1] <= places[..., None]) & (places[..., None] < edges[1:])
-        added = falls * extra * unseen_weight(sums)
-        mean = weights + added + TINY
-        normal, variance = self._normal(weights.shape), squares + added**2
-        if len(ways := sums[3:]):
-            if self._ways is None:
-                self._ways = self._normal((len(ways),))
-            variance = (ways**2).sum(axis=0) + added**2
-            normal = (np.tensordot(self._ways, ways, 1) + added * normal) / np.sqrt(variance + TINY)
+        chosen = np.searchsorted(ndtri(np.arange(1, size) / size), places, "right")
+        added = (chosen[..., None] == np.arange(size)) * extra * unseen_weight(sums)
+        mean, variance = weights + added + TINY, sums[SQUARES] + added**2
+        normal = self._normal(weights.shape)
+        if len(components := sums[DESIGN]):
+            if self._loadings is None:  # one draw serves every table of the sample
+                self._loadings = self._normal((len(components),))
+            variance = (components**2).sum(axis=0) + added**2
+            deviation = np.tensordot(self._loadings, components, 1) + added * normal
+            normal = deviation / np.sqrt(variance + TINY)
+        # The cube root of a gamma variable is nearly normal (Wilson and Hilferty).
         spread = np.sqrt(variance) / (3 * mean)
-        root = 1 - spread**2 + spread * normal  # Wilson and Hilferty's
-        drawn = mean * np.maximum(root, 0) ** 3 + TINY
+        drawn = mean * np.maximum(1 - spread**2 + spread * normal, 0) ** 3 + TINY
         return np.asfortranarray(np.concatenate([weights[None], drawn]))  # fast sums over cells
 
     def audit(self, channel: Channel) -> Table:
@@ -103,8 +104,6 @@ class Draws:
 
 @lru_cache(maxsize=4)
 def _sobol(power: int) -> Table:
-    from scipy.stats import qmc
-
     return ndtri(qmc.Sobol(SOBOL_CELLS, seed=0).random_base2(power))
 
 
@@ -114,7 +113,7 @@ def unseen_weight(sums: Sums) -> Table:
     A cell with few rows borrows from heavier neighbours. And the more that weights vary within
     cells, the heavier the rows that a sample tends to miss.
     """
-    weights, squares, rows = sums[:3]
+    weights, squares, rows = sums[[WEIGHTS, SQUARES, ROWS]]
     own = row_weight(weights, squares)
     nearby = row_weight(weights.sum(axis=-1, keepdims=True), squares.sum(axis=-1, keepdims=True))
     own = np.where(rows < 1, nearby, own + np.maximum(nearby - own, 0) / (1 + rows))

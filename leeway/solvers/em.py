@@ -2,7 +2,9 @@
 
 Where the data say little, each EM step covers a small part of the way that is left, so a short
 step is no sign of having arrived. Two successive steps show how small that part is. The loop uses
-it twice: to jump ahead (Varadhan and Roland's SQUAREM), and to judge the distance that remains.
+it twice: to extrapolate (Varadhan and Roland's SQUAREM), and to judge the distance that remains.
+
+This loop serves our extensions. The paper's own EM, the rival of Figure 7, is in `hidden`.
 """
 
 from collections.abc import Callable
@@ -40,23 +42,24 @@ def run(
     If ``tolerance`` is an array, the counts' first axis holds a separate problem for each entry.
     """
     axes = tuple(range(np.ndim(tolerance), counts.ndim))
-    slowest, longest = np.float64(USUAL_STEPS), np.float64(4)
+    slowest, max_length = np.float64(USUAL_STEPS), np.float64(4)
     for _ in range(max_rounds or MAX_ROUNDS):
         once = step(counts)
         twice = step(once)
-        # Roots of counts all have one variance, and no jump makes their squares negative.
+        # Twice the root of a count has a variance of one, and its square cannot turn negative.
         start, middle, end = 2 * np.sqrt([counts, once, twice])
-        move, bend = middle - start, end - 2 * middle + start
-        steps_left = np.abs((move * bend).sum(axes)) / ((bend**2).sum(axes) + 1e-30)
-        if np.all(((end - middle) ** 2).sum(axes) * np.maximum(steps_left, slowest) < tolerance):
+        first, second = middle - start, end - 2 * middle + start  # differences: SQUAREM's r and v
+        steps_left = np.abs((first * second).sum(axes)) / ((second**2).sum(axes) + 1e-30)
+        remaining = ((end - middle) ** 2).sum(axes) * np.maximum(steps_left, slowest)
+        if np.all(remaining < tolerance):
             return Result(twice, True)
-        length = np.clip(steps_left, 1, longest)
-        stride = np.expand_dims(length, axes)
-        jumped = np.abs(start + 2 * stride * move + stride**2 * bend)
-        landed = step(jumped**2 / 4)
-        # A jump stands unless the step after it is clearly longer than the step before.
-        stands = ((2 * np.sqrt(landed) - jumped) ** 2 - move**2).sum(axes) < 8
-        counts = np.where(np.expand_dims(stands, axes), landed, twice)
-        longest = np.where(stands, np.maximum(longest, 4 * length), 1 + length / 4)
+        length = np.clip(steps_left, 1, max_length)
+        alpha = np.expand_dims(length, axes)
+        extrapolated = np.abs(start + 2 * alpha * first + alpha**2 * second)
+        proposal = step(extrapolated**2 / 4)
+        # Accept it unless the EM step from there is clearly longer than the step from the start.
+        accepted = ((2 * np.sqrt(proposal) - extrapolated) ** 2 - first**2).sum(axes) < 8
+        counts = np.where(np.expand_dims(accepted, axes), proposal, twice)
+        max_length = np.where(accepted, np.maximum(max_length, 4 * length), 1 + length / 4)
         slowest = np.maximum(slowest, length)
     return Result(counts, False)

@@ -18,7 +18,7 @@ from leeway.data.types import Table
 
 
 @dataclass(frozen=True)
-class Estimate:
+class HiddenFit:
     """Where EM stopped.
 
     Each column has a ``conditional[class, value]`` and a ``channel[observed, true]``.
@@ -38,8 +38,8 @@ def em(
     learn_noise: bool,
     max_iter: int = 10_000,
     tolerance: float = 0.01,
-) -> Estimate:
-    """Climb the likelihood of the recorded counts from the given tables.
+) -> HiddenFit:
+    """Maximize the likelihood of the recorded counts by EM, from the given tables.
 
     Parameters
     ----------
@@ -56,8 +56,6 @@ def em(
     check_dense(sum(sizes))
     seen, start = np.hstack(counts), np.hstack(conditionals)
     rows = np.stack([part.sum(axis=1) for part in counts], axis=1).repeat(sizes, axis=1)
-    idle = start * (rows == 0)  # a class without rows keeps its start
-    rows = np.where(rows == 0, 1, rows)
 
     table, channel, objective = start, block_diag(*channels), []
     while True:
@@ -67,17 +65,18 @@ def em(
         if converged or len(objective) > max_iter:
             break
         # E: table[c, x] * channel[x', x] * ratio[c, x'] rows are expected to be (c, x, x').
-        # M: add those up over x' for the table, and over c for the channel.
+        # M: add those up over x' for the table, and over c for the channel. Whatever no row bears
+        # on stays as it was.
         ratio = seen / shares
         expected = table * (ratio @ channel)
         if learn_noise:
             pairs = channel * (ratio.T @ table)
             totals = pairs.sum(axis=0)
             channel = np.divide(pairs, totals, out=channel.copy(), where=totals > 0)
-        table = expected / rows + idle
+        table = np.divide(expected, rows, out=start.copy(), where=rows > 0)
     own = [slice(stop - size, stop) for size, stop in zip(sizes, np.cumsum(sizes), strict=True)]
     tables, matrices = [table[:, s] for s in own], [channel[s, s] for s in own]
-    return Estimate(tables, matrices, np.array(objective), bool(converged))
+    return HiddenFit(tables, matrices, np.array(objective), bool(converged))
 
 
 def random_start(

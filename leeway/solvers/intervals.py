@@ -6,6 +6,7 @@ honest, and use Fieller's construction for ratios, which opens up to [0, 1] as a
 singular. With sampling weights, ``squares`` holds each cell's sum of squared weights.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,23 +27,21 @@ class _Moments(NamedTuple):
     first: Table
     second: Table
 
-    @classmethod
-    def of(cls, counts: Table, inverse: Channel, pseudo: Table) -> "_Moments":
-        """Sum over the counts, and ``pseudo`` more rows at each extreme."""
-        least, most = _extremes(inverse)
-        return cls(
-            counts.sum(axis=1, keepdims=True) + 2 * pseudo,
-            inverse(counts) + pseudo * (least + most),
-            inverse.squared()(counts) + pseudo * (least**2 + most**2),
-        )
-
-    def about(self, centre: Table) -> Table:
-        """The sum of squared distances from ``centre``."""
-        return self.second - 2 * centre * self.first + centre**2 * self.rows
-
 
 def z_score(level: float) -> float:
-    """Return the half-width, in standard errors, of a two-sided normal interval."""
+    """Return the half-width, in standard errors, of a two-sided normal interval.
+
+    Parameters
+    ----------
+    level : float
+        The interval's confidence level, strictly between 0 and 1.
+
+    Examples
+    --------
+    >>> from leeway.uncertainty import z_score
+    >>> round(z_score(0.95), 2)
+    1.96
+    """
     if not 0 < level < 1:
         raise ValueError(f"The confidence level must lie strictly between 0 and 1, got {level!r}.")
     return float(ndtri(0.5 + level / 2))
@@ -60,10 +59,10 @@ def row_weight(totals: Table, squares: Table) -> Table:
 
 def table_interval(counts: Table, squares: Table, channel: Channel, level: float) -> Limits:
     """Return limits for the true shares behind each row of ``counts``."""
-    z, sums, spread = _moments(counts, squares, channel, level)
-    means = sums.first / sums.rows
-    variances = spread.about(means) / sums.rows**2 + audit_variance(channel, means)
-    return _opened(_limits(means, variances, z), counts.sum(axis=1) > 0, channel)
+    z = z_score(level)
+    means, variances = _means(counts, squares, channel.inverse, z)
+    limits = _limits(means, variances + audit_variance(channel, means), z)
+    return _opened(limits, counts.sum(axis=1) > 0, channel)
 
 
 def mixed_interval(
@@ -72,29 +71,15 @@ def mixed_interval(
     """Return limits for P(X | C) under label noise, each shaped (n_classes, n_values)."""
     if not counts.size:
         return counts, counts
-    channel, flips = as_audited(channel), as_audited(labels.channel)
-    z, sums, spread = _moments(counts, squares, channel, level)
+    channel, flips, z = as_audited(channel), as_audited(labels.channel), z_score(level)
     if labels.given is None or counts.sum() < (1 - 1e-9) * labels.totals.sum():
-        return _opened(_fieller(sums, spread, channel, flips, z), flips.identified, channel)
+        return _opened(_fieller(counts, squares, channel, flips, z), flips.identified, channel)
     # Without missing cells to shift it, the mixture is known, so Eq. 20 is linear.
-    unmix, means = np.linalg.pinv(labels.given, rtol=RANK_TOLERANCE), sums.first / sums.rows
-    centre, variances = unmix @ means, unmix**2 @ (spread.about(means) / sums.rows**2)
-    limits = _limits(centre, variances + audit_variance(channel, centre), z)
+    unmix = np.linalg.pinv(labels.given, rtol=RANK_TOLERANCE)
+    means, variances = _means(counts, squares, channel.inverse, z)
+    centre = unmix @ means
+    limits = _limits(centre, unmix**2 @ variances + audit_variance(channel, centre), z)
     return _opened(limits, np.isclose(np.diag(unmix @ labels.given), 1), channel)
-
-
-def _moments(
-    counts: Table, squares: Table, channel: Channel, level: float
-) -> tuple[float, _Moments, _Moments]:
-    z, unit = z_score(level), row_weight(counts.sum(axis=1), squares.sum(axis=1))[:, None]
-    sums = _Moments.of(counts, channel.inverse, z**2 / 2 * unit)
-    return z, sums, _Moments.of(squares, channel.inverse, z**2 / 2 * unit**2)
-
-
-def _opened(limits: Limits, classes: Mask, channel: Channel) -> Limits:
-    """Keep the limits for these classes, and for the values that the channel does not hide."""
-    known = classes[:, None] & channel.identified
-    return np.where(known, limits[0], 0), np.where(known, limits[1], 1)
 
 
 def mean_interval(
@@ -104,13 +89,40 @@ def mean_interval(
 
     ``extra`` is variance from elsewhere.
     """
-    z = z_score(level)
-    unit, scoring = squares.sum() / counts.sum(), Channel(scores, np.zeros(len(scores)))
-    sums = _Moments.of(counts[None], scoring, z**2 / 2 * unit)
-    spread = _Moments.of(squares[None], scoring, z**2 / 2 * unit**2)
+    z, scoring = z_score(level), Channel(scores, np.zeros(len(scores)))
+    (means,), (variances,) = _means(counts[None], squares[None], scoring, z)
+    return _limits(means, variances + extra, z)
+
+
+def _moments(counts: Table, squares: Table, scores: Channel, z: float) -> Iterator[_Moments]:
+    """Sum what the rows add to each estimate: by their weights, and then by their squared weights.
+
+    Agresti and Coull's z² pseudo-observations join them, half at each extreme of ``scores``.
+    """
+    if scores.is_dense:
+        least, most = scores.core.min(axis=1) + scores.floor, scores.core.max(axis=1) + scores.floor
+    else:
+        least, most = scores.floor + scores.core * (scores.size < 2), scores.floor + scores.core
+    unit = row_weight(counts.sum(axis=1), squares.sum(axis=1))[:, None]
+    for table, pseudo in [(counts, z**2 / 2 * unit), (squares, z**2 / 2 * unit**2)]:
+        yield _Moments(
+            table.sum(axis=1, keepdims=True) + 2 * pseudo,
+            scores(table) + pseudo * (least + most),
+            scores.squared()(table) + pseudo * (least**2 + most**2),
+        )
+
+
+def _means(counts: Table, squares: Table, scores: Channel, z: float) -> tuple[Table, Table]:
+    """Each class's mean scores, and the variances of those means."""
+    sums, spread = _moments(counts, squares, scores, z)
     means = sums.first / sums.rows
-    lower, upper = _limits(means, spread.about(means) / sums.rows**2 + extra, z)
-    return lower[0], upper[0]
+    return means, (spread.second - 2 * means * spread.first + means**2 * spread.rows) / sums.rows**2
+
+
+def _opened(limits: Limits, classes: Mask, channel: Channel) -> Limits:
+    """Keep the limits for these classes, and for the values that the channel does not hide."""
+    known = classes[:, None] & channel.identified
+    return np.where(known, limits[0], 0), np.where(known, limits[1], 1)
 
 
 def audit_variance(channel: Channel, conditional: Table) -> Table:
@@ -125,10 +137,9 @@ def audit_shares(audit: Table) -> tuple[Table, Table]:
     return normalize(audit.T + 1 / len(audit)), audit.sum(axis=0)
 
 
-def _fieller(
-    sums: _Moments, spread: _Moments, channel: Channel, labels: Channel, z: float
-) -> Limits:
+def _fieller(counts: Table, squares: Table, channel: Channel, labels: Channel, z: float) -> Limits:
     """The ratios p for which ``joint - p * total`` is within z standard errors of zero."""
+    sums, spread = _moments(counts, squares, channel.inverse, z)
     joint, total = labels.inverse(sums.first.T).T, labels.inverse(sums.rows.T).T
     # The variance of joint - p * total is of_joint - 2 p shared + p^2 of_total.
     of_total, shared, of_joint = (labels.inverse.squared()(part.T).T for part in spread)
@@ -152,13 +163,6 @@ def _limits(centre: Table, variance: Table, z: float) -> Limits:
     """A centre outside [0, 1] moves to the edge first, so the interval never collapses."""
     centre, radius = np.clip(centre, 0, 1), z * np.sqrt(np.maximum(variance, 0))
     return np.maximum(centre - radius, 0), np.minimum(centre + radius, 1)
-
-
-def _extremes(inverse: Channel) -> tuple[Table, Table]:
-    """The least and the most that one row can add to each value's estimate."""
-    if inverse.is_dense:
-        return inverse.core.min(axis=1) + inverse.floor, inverse.core.max(axis=1) + inverse.floor
-    return inverse.floor + inverse.core * (inverse.size < 2), inverse.floor + inverse.core
 
 
 def _audit_gain(channel: Channel) -> Table:

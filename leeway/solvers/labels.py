@@ -89,7 +89,7 @@ class LabelNoise:
 
     @cached_property
     def compatibility(self) -> Table:
-        """P(C | C'), which Eq. 20 needs."""
+        """P(C | C'), which Eq. 20 needs: as declared, or else by Bayes' rule."""
         return compatibility(self.channel.matrix, self.prior) if self.given is None else self.given
 
     def mixing(self, tables: Tables, totals: Table) -> Mixing:
@@ -105,11 +105,12 @@ class LabelNoise:
         gaps = np.flatnonzero(missing.sum(axis=1) > 1e-9 * totals.sum())
         if not len(gaps):
             return mixing
+        # Whether a cell is there is one more clean column, so Eq. 20 recovers its rate too.
         split = [np.stack([answered[j], missing[j]], axis=1) for j in gaps]
         alpha = "auto" if self.method == "bayes" else 0
         solved = solve(split, [Channel.symmetric(1, 2)] * len(gaps), mixing, self.method, alpha)
         shares = np.ones(answered.T.shape)
-        shares[:, gaps] = np.stack([solution.conditional[:, 0] for solution in solved], axis=1)
+        shares[:, gaps] = np.stack([table[:, 0] for table in solved.conditionals], axis=1)
         return replace(mixing, answered=shares)
 
     def contradicted_by(self, counts: Table) -> bool:

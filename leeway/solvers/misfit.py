@@ -34,9 +34,9 @@ def contradicts(problem: Problem) -> Mask:
 def _rejects(problem: Problem, table: Table) -> Mask:
     recorded = problem.recorded
     # An estimated matrix is only as good as its audit, and its zeros are not certain.
-    doubt = problem.columns.doubt
-    rows = problem.totals / (1 + problem.totals * doubt)
-    fitted = recorded.normalize(np.maximum(problem.observe(table), 1e-300) + recorded.spread(doubt))
+    error = problem.columns.audit_error
+    rows = problem.totals / (1 + problem.totals * error)
+    fitted = recorded.normalize(np.maximum(problem.observe(table), 1e-300) + recorded.spread(error))
     deviance = 2 * rows * recorded.sum(rel_entr(problem.shares, fitted))
     # In sparse tables the deviance runs up to a fifth above its chi-squared mean.
     chance = chdtrc(np.maximum(recorded.sizes - 1, 1), np.maximum(deviance.max(axis=0), 0) / 1.2)

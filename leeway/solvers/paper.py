@@ -1,6 +1,11 @@
-"""The paper's method: a linear system, then constrained least squares (section 3)."""
+"""The paper's method: a linear system, then constrained least squares (section 3).
+
+`Problem.linear` solves the linear system: Eq. 5 for the features, and Eq. 20 for the classes. Where
+its answer is no distribution, the paper takes the one whose noisy image is nearest to the record.
+"""
 
 import numpy as np
+from scipy.optimize import nnls
 
 from leeway.channel import Channel
 from leeway.data.types import Mask, Table
@@ -10,63 +15,62 @@ from leeway.solvers.problem import Problem
 
 def solve(problem: Problem) -> tuple[Table, Mask]:
     """Correct the features (Eq. 34), then the classes (Eq. 35). Also say which converged."""
-    converged = np.ones(len(problem.columns.channels), bool)
     if problem.mixing is None:
-        return _correct_features(problem), converged
-    table = _correct_features(Problem(problem.counts, problem.columns))
+        return _correct_features(problem), np.ones(len(problem.signal), bool)
+    shares = _correct_features(Problem(problem.counts, problem.columns))  # P(X | C')
+    counts = shares * problem.true.spread(problem.totals)
     clean = [Channel.symmetric(1, channel.size) for channel in problem.columns.channels]
-    return optimize(
-        Problem(table * problem.true.spread(problem.totals), clean, problem.mixing), squares=True
-    )
+    return optimize(Problem(counts, clean, problem.mixing), squares=True)
 
 
 def optimize(problem: Problem, squares: bool) -> tuple[Table, Mask]:
-    """Keep the linear solution where it fits exactly, and optimize the other columns."""
-    exact = problem.reproduces(problem.linear)
-    if squares:  # under a singular matrix nothing fits exactly, yet the linear answer may be best
-        slope = problem.pull(problem.present * (problem.shares - problem.observe(problem.linear)))
-        level = problem.true.sum(np.abs(slope).max(axis=0)) < 1e-12
-        exact |= problem.feasible(problem.linear) & level
+    """Keep the linear solution where it is the optimum, and optimize the other columns.
+
+    The aim is the paper's least ``squares``, or else the greatest likelihood.
+    """
+    residual = problem.present * (problem.shares - problem.observe(problem.linear))
+    optimal = problem.recorded.sum(np.abs(residual).max(axis=0)) < 1e-10
+    if squares:  # under a singular matrix nothing fits exactly, yet the gradient may vanish
+        optimal |= problem.true.sum(np.abs(problem.adjoint(residual)).max(axis=0)) < 1e-12
+    solved = optimal & problem.feasible(problem.linear)
     table = problem.true.normalize(np.maximum(problem.linear, 0))
-    if exact.all():
-        return table, exact
+    if solved.all():
+        return table, solved
     best, converged = newton.minimize(problem, squares=squares)
-    return np.where(problem.true.spread(exact), table, best), exact | converged
+    return np.where(problem.true.spread(solved), table, best), solved | converged
 
 
 def _correct_features(problem: Problem) -> Table:
+    """Section 3.1: solve Eq. 5, and replace each class's solution that is no distribution."""
     table = problem.linear.copy()
     tables, shares = problem.true.split(table), problem.recorded.split(problem.shares)
     for j in np.flatnonzero(~problem.feasible(table)).tolist():
-        rows, channel = tables[j].min(axis=1) < 0, problem.columns.channels[j]
+        outside, channel = tables[j].min(axis=1) < 0, problem.columns.channels[j]
         if channel.is_dense:
-            tables[j][rows] = [least_squares(channel.matrix, row) for row in shares[j][rows]]
+            tables[j][outside] = [least_squares(channel.matrix, row) for row in shares[j][outside]]
         else:
-            tables[j][rows] = project(tables[j][rows])
+            tables[j][outside] = project(tables[j][outside])
     return problem.true.normalize(np.maximum(table, 0))
 
 
 def project(points: Table) -> Table:
     """Return the nearest distribution to each row: section 3.1's optimum under Model U."""
-    ranked = -np.sort(-points, axis=-1)
-    ranked = ranked - ranked[..., :1]  # keeps precision when the points are far away
-    shifts = (np.cumsum(ranked, axis=-1) - 1) / np.arange(1, points.shape[-1] + 1)
-    return np.maximum(
-        points - points.max(axis=-1, keepdims=True) - shifts.max(axis=-1, keepdims=True), 0
-    )
+    points = points - points.max(axis=-1, keepdims=True)  # keeps precision when they are far away
+    falling = -np.sort(-points, axis=-1)
+    # Shifting the k largest entries down by shifts[k - 1] would make them sum to one.
+    shifts = (np.cumsum(falling, axis=-1) - 1) / np.arange(1, points.shape[-1] + 1)
+    return np.maximum(points - shifts.max(axis=-1, keepdims=True), 0)
 
 
 def least_squares(matrix: Table, shares: Table) -> Table:
     """Return the distribution p that minimizes ``|matrix @ p - shares|``, for any matrix.
 
     On distributions the residual is linear in p, so the optimum is a non-negative least-squares
-    solution, rescaled. A faint pull towards uniform decides between equally good answers.
+    solution, rescaled. A faint ridge towards uniform decides between equally good answers.
     """
-    from scipy.optimize import nnls
-
     size = matrix.shape[1]
-    pull = 1e-7 * (np.eye(size) - 1 / size)
-    system = np.vstack([np.ones(size), matrix - shares[:, None], pull])
+    ridge = 1e-7 * (np.eye(size) - 1 / size)
+    system = np.vstack([np.ones(size), matrix - shares[:, None], ridge])
     weights, _ = nnls(system, np.eye(1, len(system))[0], maxiter=30 * size)
     return weights / weights.sum()
 

@@ -1,7 +1,8 @@
 """The forward model of section 3: true tables in, recorded shares out.
 
 All columns are solved together. Their tables lie side by side in one array, shaped
-(n_classes, total number of values).
+(n_classes, total number of values). `Problem.observe` runs the model forwards, by Eqs. 34 and 35,
+and `Problem.linear` backwards, by Eqs. 5 and 20. Under Model U those two are Eqs. 9 and 24.
 """
 
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ class Mixing:
 
     @cached_property
     def inverse(self) -> Table:
+        """Solves Eq. 20, as nearly as a singular matrix allows."""
         return np.asarray(np.linalg.pinv(self.compatibility, rtol=RANK_TOLERANCE), float)
 
     @cached_property
@@ -77,8 +79,6 @@ class Problem:
         matrix, before, after = self.mixing.compatibility, self._before, self._after
         if squared:
             matrix, before, after = matrix**2, before**2, after**2
-        if self.mixing.answered is None:
-            return (matrix.T if adjoint else matrix) @ table
         if adjoint:
             return before * (matrix.T @ (after * table))
         return after * (matrix @ (before * table))
@@ -87,8 +87,12 @@ class Problem:
         """Return P(X' | C') from P(X | C), by Eqs. 34 and 35."""
         return self.mix(self.blocks(conditional))
 
-    def pull(self, table: Table, squared: bool = False) -> Table:
-        """Carry a gradient, or the diagonal of a curvature, back to the true tables."""
+    def differential(self, step: Table) -> Table:
+        """Return how the recorded shares change with this step in the true tables."""
+        return self.mix(self.blocks.linear(step))
+
+    def adjoint(self, table: Table, squared: bool = False) -> Table:
+        """Carry a gradient, or (``squared``) a Hessian's diagonal, back to the true tables."""
         return self.blocks.linear(self.mix(table, squared, adjoint=True), squared, adjoint=True)
 
     @cached_property
@@ -102,8 +106,6 @@ class Problem:
         """The expected rows behind each true class and column."""
         if self.mixing is None:
             return self.totals
-        if self.mixing.answered is None:
-            return self.mixing.compatibility.T @ self.totals
         return self.recorded.sum(self.mix(self.counts, adjoint=True))
 
     @cached_property
@@ -116,10 +118,7 @@ class Problem:
         if self.mixing is not None:
             pooled = self.recorded.normalize(self.counts.sum(axis=0))
             excess = np.subtract(shares, pooled, out=np.zeros_like(shares), where=self.present)
-            if self.mixing.answered is None:
-                shares = pooled + self.mixing.inverse @ excess
-            else:
-                shares = pooled + self.mixing.inverse @ (excess / self._after) / self._before
+            shares = pooled + self.mixing.inverse @ (excess / self._after) / self._before
         elif not self.totals.all():
             uniform = self.blocks(1 / self.true.spread(self.true.sizes))
             shares = np.where(self.present, shares, uniform)
@@ -128,8 +127,3 @@ class Problem:
     def feasible(self, conditional: Table) -> Mask:
         """For each column, whether its tables hold probabilities, up to rounding."""
         return self.true.min(conditional.min(axis=0)) >= -1e-10
-
-    def reproduces(self, conditional: Table) -> Mask:
-        """For each column, whether its tables are feasible and give the recorded shares."""
-        misfit = np.abs(self.observe(conditional) - self.shares) * self.present
-        return self.feasible(conditional) & (self.recorded.sum(misfit.max(axis=0)) < 1e-10)

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
 from leeway.solvers.audit import as_audited
-from leeway.solvers.draws import TINY, Draws, Sums
+from leeway.solvers.draws import DESIGN, ROWS, SQUARES, TINY, WEIGHTS, Draws, Sums
 from leeway.solvers.intervals import Limits, include, row_weight, table_interval
 from leeway.solvers.tables import solve
 
@@ -31,10 +31,11 @@ class Shares(NamedTuple):
 
 def estimate(sums: Sums, channel: Channel, level: float, n_groups: int = 1) -> Shares:
     """Return one group's shares. All ``n_groups`` share the risk of a false alarm."""
-    weights, squares = sums[:2, None]
+    weights, squares = sums[WEIGHTS, None], sums[SQUARES, None]
     effective = weights / row_weight(weights.sum(axis=1), squares.sum(axis=1))
-    (solution,) = solve([effective], [channel], method="mle", alpha=0)
-    (found,), contradicted = solution.conditional, solution.mismatch and len(sums) == 3
+    solution = solve([effective], [channel], method="mle", alpha=0)[0]
+    found = solution.conditional[0]
+    contradicted = solution.mismatch and not len(sums[DESIGN])  # that test takes rows one by one
     (lower,), (upper,) = table_interval(weights, squares, channel, level)
     skewed, drawable = _is_skewed(sums, channel), channel.signal and channel.size <= MOST_VALUES
     if (skewed or solution.status != "exact") and drawable and weights.any():
@@ -55,9 +56,9 @@ def limits(sums: Sums, channel: Channel, level: float) -> Limits:
     """Return the limits of `estimate` for many classes, each shaped (n_classes, n_values)."""
     channel = as_audited(channel)
     if not sums.size:
-        return sums[0], sums[0]
+        return sums[WEIGHTS], sums[WEIGHTS]
     if not _is_skewed(sums, channel):
-        return table_interval(sums[0], sums[1], channel, level)
+        return table_interval(sums[WEIGHTS], sums[SQUARES], channel, level)
     found = [estimate(own, channel, level, sums.shape[1]) for own in sums.swapaxes(0, 1)]
     return np.array([one.lower for one in found]), np.array([one.upper for one in found])
 
@@ -65,7 +66,8 @@ def limits(sums: Sums, channel: Channel, level: float) -> Limits:
 def is_negative(linear: Table, channels: Sequence[Channel], n_tests: int) -> bool:
     """Whether Eq. 5 gives some value a share that lies further below zero than chance would."""
     audited = any(channel.audit is not None for channel in channels)
-    reach = ndtri((AUDIT_ALARMS if audited else FALSE_ALARMS) / max(n_tests, 1)) / ndtri(0.025)
+    risk = (AUDIT_ALARMS if audited else FALSE_ALARMS) / max(n_tests, 1)
+    reach = ndtri(risk) / ndtri(0.025)  # so far out there are too few draws, so extrapolate
     highest = linear[0] + reach * (np.quantile(linear, 0.975, axis=0) - linear[0])
     return bool((highest < -100 * TINY).any())
 
@@ -80,5 +82,6 @@ def invert(recorded: Table, matrix: Table) -> Table:
 
 def _is_skewed(sums: Sums, channel: Channel) -> bool:
     """Whether an audit, unequal weights or clusters make the closed form's interval too narrow."""
-    weights, squares, rows = sums[:3].sum(axis=-1)
-    return channel.audit is not None or len(sums) > 3 or not np.allclose(weights**2, squares * rows)
+    totals = sums.sum(axis=-1)
+    equal_weights = np.allclose(totals[WEIGHTS] ** 2, totals[SQUARES] * totals[ROWS])
+    return channel.audit is not None or len(sums[DESIGN]) > 0 or not equal_weights

@@ -1,6 +1,6 @@
 """Recovering P(X | C) from count tables, by each of the three methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -47,9 +47,6 @@ class Solutions:
         details = (self.status, self.signal, self.smoothing, self.mismatch)
         return Solution(self.conditionals[position], *(d[position].item() for d in details))
 
-    def __iter__(self) -> Iterator[Solution]:
-        return map(self.__getitem__, range(len(self.status)))
-
 
 def solve(
     counts: Sequence[Table] | Tables,
@@ -72,19 +69,19 @@ def solve(
     """
     tables = Tables.of(counts)
     empty = tables.segments.sizes == 0
-    if not empty.any():
-        return _solve(Problem(tables.array, channels, mixing), method, alpha)
-    # A column without a single value has no table: solve a constant in its place.
-    stand_ins = [channel if channel.size else Channel.symmetric(1, 1) for channel in channels]
-    found = _solve(Problem(tables.padded().array, stand_ins, mixing), method, alpha)
-    real, sizes = found.conditionals.segments.spread(~empty), found.conditionals.segments.sizes
-    return Solutions(
-        Tables(found.conditionals.array[:, real], Segments(sizes * ~empty)),
-        np.where(empty, "unidentifiable", found.status),
-        found.signal * ~empty,
-        found.smoothing * ~empty,
-        found.mismatch,
-    )
+    if empty.any():  # a column without a single value has no table: solve a constant in its place
+        channels = [channel if channel.size else Channel.symmetric(1, 1) for channel in channels]
+    problem = Problem(tables.padded().array, channels, mixing)
+    table, pseudo, converged = _estimate(problem, method, alpha)
+    true, signal = problem.true, problem.signal * ~empty
+    status = np.full(len(signal), "exact", "U14")
+    if not problem.is_clean:
+        status[~problem.feasible(problem.linear)] = "constrained"
+    status[signal == 0] = "unidentifiable"
+    status[~converged] = "unconverged"
+    conditionals = Tables(table.compress(true.spread(~empty), 1), Segments(true.sizes * ~empty))
+    smoothing = true.sum(pseudo.mean(axis=0)) * ~empty
+    return Solutions(conditionals, status, signal, smoothing, misfit.contradicts(problem))
 
 
 def check_settings(method: object, alpha: object) -> None:
@@ -95,30 +92,18 @@ def check_settings(method: object, alpha: object) -> None:
         raise ValueError(f"alpha must be 'auto' or a number, 0 or more, got {alpha!r}.")
 
 
-def _solve(problem: Problem, method: str, alpha: float | str) -> Solutions:
-    table, pseudo, converged = _estimate(problem, method, alpha)
-    status = np.full(len(converged), "exact", "U14")
-    if not problem.is_clean:
-        status[~problem.feasible(problem.linear)] = "constrained"
-    status[problem.signal == 0] = "unidentifiable"
-    status[~converged] = "unconverged"
-    smoothing = problem.true.sum(pseudo.mean(axis=0))
-    mismatch = misfit.contradicts(problem)
-    return Solutions(Tables(table, problem.true), status, problem.signal, smoothing, mismatch)
-
-
 def _estimate(problem: Problem, method: str, alpha: float | str) -> tuple[Table, Table, Mask]:
     """Return the tables, their pseudo-counts, and which columns converged."""
-    true, closed = problem.true, np.ones(len(problem.signal), bool)
+    true, converged = problem.true, np.ones(len(problem.signal), bool)
     smooths = method == "bayes" and alpha != 0
     like_text = text.degree(problem) if smooths and alpha == "auto" else 0
     if like_text == 1 and problem.signal.all():
-        return *text.solve(problem), closed
+        return *text.solve(problem), converged
     pseudo = prior.resolve(problem, 1 if alpha == "auto" and not smooths else alpha)
     if like_text:
         pseudo = pseudo ** (1 - like_text) * text.pseudo_counts(problem) ** like_text
     if problem.is_clean:
-        return true.normalize(problem.counts + pseudo), pseudo, closed
+        return true.normalize(problem.counts + pseudo), pseudo, converged
     if smooths:
         table, converged = newton.minimize(problem, pseudo)
         return table, pseudo, converged

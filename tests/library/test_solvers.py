@@ -183,6 +183,4 @@ def test_the_adjoint_is_the_transpose_with_missing_cells():
     channels = [noise.Random(0.3).channel(4), noise.Uniform(0.2).channel(3)]
     problem = Problem(np.ones((3, 7)), channels, mixing)
     a, b = rng.random((2, 3, 7))
-    assert (problem.mix(problem.blocks.linear(a)) * b).sum() == pytest.approx(
-        (a * problem.pull(b)).sum()
-    )
+    assert (problem.differential(a) * b).sum() == pytest.approx((a * problem.adjoint(b)).sum())
