@@ -1,8 +1,7 @@
 """A column's values: settling them from the counts, and finding new cells among them."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -36,10 +35,10 @@ class Domain:
     edges: Table | None = None
     listed: bool = False
     amounts: tuple[Table, Codes] | None = None
+    _index: dict[Value, int] = field(init=False, repr=False, compare=False)
 
-    @cached_property
-    def _index(self) -> dict[Value, int]:
-        return {value: position for position, value in enumerate(self.values)}
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_index", {value: k for k, value in enumerate(self.values)})
 
     def find(self, values: Iterable[Value]) -> list[int]:
         """Return the position of each of a few values, or -1 if it is not a category here."""

@@ -1,6 +1,6 @@
 """Recovering P(X | C) from count tables, by each of the three methods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -46,6 +46,9 @@ class Solutions:
     def __getitem__(self, position: int) -> Solution:
         details = (self.status, self.signal, self.smoothing, self.mismatch)
         return Solution(self.conditionals[position], *(d[position].item() for d in details))
+
+    def __iter__(self) -> Iterator[Solution]:
+        return map(self.__getitem__, range(len(self.status)))
 
 
 def solve(
