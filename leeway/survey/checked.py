@@ -13,23 +13,25 @@ from leeway.channel import Channel, normalize
 from leeway.data.types import Table
 from leeway.errors import LeewayWarning, UnconvergedWarning, warn
 from leeway.solvers import em, misfit
-from leeway.solvers.draws import TINY, Draws, Sums, unseen_weight
+from leeway.solvers.draws import DESIGN, TINY, WEIGHTS, Draws, Sums, unseen_weight
 
 Errors: TypeAlias = Sequence[Channel] | Literal["separate", "shared"]
 """Each group's noise; or, where only checked rows tell of it, whether groups have it in common."""
 
-TOLERANCE, DRAW_TOLERANCE = 1e-12, 1e-3  # EM's, for the data and for each redraw of them
+CHECKED, UNCHECKED = slice(-1), -1  # along an axis of true values
+
+DATA_TOLERANCE, DRAW_TOLERANCE = 1e-12, 1e-3  # EM's, for the data and for each redraw of them
 RESIDUE = 1e-8  # a fitted share below this is zero
 
 
 def is_two_phase(sums: Sums, errors: Errors) -> bool:
     """Whether each group stands alone. Error rates that no row reveals cannot be shared."""
-    return errors == "separate" or (errors == "shared" and _is_blind(sums.sum(axis=1)))
+    return errors == "separate" or (errors == "shared" and _has_unchecked_value(sums.sum(axis=1)))
 
 
-def _is_blind(sums: Sums) -> bool:
+def _has_unchecked_value(sums: Sums) -> bool:
     """Whether some recorded value has rows, but none that were checked."""
-    return bool((sums[0, ..., -1] * ~sums[0, ..., :-1].any(axis=-1)).any())
+    return bool((sums[WEIGHTS, ..., UNCHECKED] * ~sums[WEIGHTS, ..., CHECKED].any(axis=-1)).any())
 
 
 def two_phase(sums: Sums, draws: Draws) -> Table:
@@ -38,15 +40,15 @@ def two_phase(sums: Sums, draws: Draws) -> Table:
     With error rates that are free, this is the maximum of the likelihood, however the chance of
     being checked depends on what was recorded.
     """
-    checked = draws.cells(sums[..., :-1], together=sums.shape[-2] > 2)
-    rows = checked.sum(axis=-1) + draws.cells(sums[..., -1], extra=0)
+    checked = draws.cells(sums[..., CHECKED], together=sums.shape[-2] > 2)
+    rows = checked.sum(axis=-1) + draws.cells(sums[..., UNCHECKED], extra=0)
     return (rows[..., None] * normalize(checked)).sum(axis=-2)
 
 
 def as_recorded(sums: Sums) -> Sums:
     """Let a recorded value that was never checked stand as it is, in the estimate only."""
     size = sums.shape[-2]
-    if _is_blind(sums):
+    if _has_unchecked_value(sums):
         warn(
             "Some group has a recorded value of which no row was checked. The estimate takes those "
             "rows as recorded, and the interval allows for their being anything.",
@@ -59,15 +61,15 @@ def likeliest(sums: Sums, errors: Errors, draws: Draws) -> Table:
     """Fit checked and unchecked rows together by EM; return the true totals ``[group, true]``."""
     n_groups, size = sums.shape[1:3]
     # Checked rows that are pooled, over groups or over recorded values, share their extra rows.
-    checked = draws.cells(sums[..., :-1], 1 / n_groups if errors == "shared" else 1 / size)
-    unchecked = draws.cells(sums[..., -1])[..., None]
+    checked = draws.cells(sums[..., CHECKED], 1 / n_groups if errors == "shared" else 1 / size)
+    unchecked = draws.cells(sums[..., UNCHECKED])[..., None]
 
     def step(filled: Table) -> Table:
         """From all rows' expected ``[group, recorded, true]`` counts to better ones."""
         joint = _fit_matrices(filled, errors, draws) * normalize(filled.sum(axis=-2))[..., None, :]
         return checked + unchecked * normalize(joint)
 
-    filled = _fill(step, checked + unchecked * normalize(checked + 1 / size))
+    filled = _run_em(step, checked + unchecked * normalize(checked + 1 / size))
     totals = filled.sum(axis=-2)
     _check_fit(sums, _fit_matrices(filled, errors, draws)[0] * totals[0, :, None])
     return totals
@@ -87,9 +89,9 @@ def _fit_matrices(filled: Table, errors: Errors, draws: Draws) -> Table:
     return matrices
 
 
-def _fill(step: Callable[[Table], Table], start: Table) -> Table:
+def _run_em(step: Callable[[Table], Table], start: Table) -> Table:
     """Run EM on all the draws at once."""
-    tolerance = np.where(np.arange(len(start)) == 0, TOLERANCE, DRAW_TOLERANCE)
+    tolerance = np.where(np.arange(len(start)) == 0, DATA_TOLERANCE, DRAW_TOLERANCE)
     filled, converged = em.run(step, start, tolerance)
     if not converged:
         warn("The fit to the checked rows did not converge. Check more rows.", UnconvergedWarning)
@@ -99,9 +101,9 @@ def _fill(step: Callable[[Table], Table], start: Table) -> Table:
 
 def _check_fit(sums: Sums, fitted: Table) -> None:
     """Refuse fitted ``[group, recorded, true]`` counts that lie too far from those seen."""
-    seen, unit = sums[0], unseen_weight(sums).max()
-    unit *= max((sums[3:] ** 2).sum() / seen.sum(), 1)  # clusters make counts vary more
-    checked = seen[..., :-1]
+    seen, unit = sums[WEIGHTS], unseen_weight(sums).max()
+    unit *= max((sums[DESIGN] ** 2).sum() / seen.sum(), 1)  # clusters make counts vary more
+    checked = seen[..., CHECKED]
     expected = checked.sum(axis=-1, keepdims=True) * normalize(fitted)
     deviance = kl_div(checked, expected).sum() + kl_div(seen.sum(-1), fitted.sum(-1)).sum()
     if chdtrc(checked.size, 2 * deviance / unit) < misfit.LEVEL:
@@ -113,16 +115,17 @@ def _check_fit(sums: Sums, fitted: Table) -> None:
 
 def both_checked(sums: Sums, draws: Draws) -> Table:
     """As `two_phase`, for pairs of values. A row checked for one gets the other filled in."""
-    cells = sums.reshape(-1, 4, 3, 3)
-    pairs = np.concatenate([cells[..., :2, :2].reshape(-1, 4, 4), cells[..., 2, 2:]], axis=-1)
-    both = draws.cells(as_recorded(pairs)[..., :-1], together=not _is_blind(pairs))
+    cells = sums.reshape(-1, 4, 3, 3)  # by recorded pair, true exposure and true outcome
+    complete, unchecked = cells[..., CHECKED, CHECKED], cells[..., UNCHECKED:, UNCHECKED:]
+    pairs = np.concatenate([complete.reshape(-1, 4, 4), unchecked[..., 0]], axis=-1)
+    both = draws.cells(as_recorded(pairs)[..., CHECKED], together=not _has_unchecked_value(pairs))
     both = both.reshape(-1, 4, 2, 2)
-    first = draws.cells(cells[..., :2, 2:], extra=0)
-    second = draws.cells(cells[..., 2:, :2], extra=0)
-    neither = draws.cells(cells[..., 2:, 2:], extra=0)
+    first = draws.cells(cells[..., CHECKED, UNCHECKED:], extra=0)
+    second = draws.cells(cells[..., UNCHECKED:, CHECKED], extra=0)
+    neither = draws.cells(unchecked, extra=0)
 
     def step(filled: Table) -> Table:
         return both + first * normalize(filled) + second * normalize(filled.mT).mT
 
-    filled = _fill(step, both + (first + second) / 2)
+    filled = _run_em(step, both + (first + second) / 2)
     return (filled * (1 + neither / (filled.sum(axis=(2, 3), keepdims=True) + TINY**2))).sum(axis=1)

@@ -11,16 +11,10 @@ from leeway.channel import Channel, are_clean, normalize
 from leeway.data.types import Table
 from leeway.errors import LeewayWarning, NoiseMismatchWarning, warn
 from leeway.solvers import shares
-from leeway.solvers.draws import TINY, Draws, Sums
+from leeway.solvers.draws import DESIGN, TINY, WEIGHTS, Draws, Sums
 from leeway.solvers.tables import solve
-from leeway.survey.checked import (
-    Errors,
-    as_recorded,
-    both_checked,
-    is_two_phase,
-    likeliest,
-    two_phase,
-)
+from leeway.survey import checked
+from leeway.survey.checked import CHECKED, UNCHECKED, Errors
 
 NO_NOISE = [Channel.symmetric(1, 2)] * 2
 
@@ -39,24 +33,25 @@ def prevalences(sums: Sums, errors: Errors, level: float) -> Table:
 
     ``sums`` is indexed ``[group, recorded, true]``.
     """
-    if sums.shape[2] > shares.MOST_VALUES and (sums.shape[3] > 1 or len(sums) > 3):
+    if sums.shape[2] > shares.MOST_VALUES and (sums[..., CHECKED].size or sums[DESIGN].size):
         raise ValueError(
             f"Checked rows, strata and clusters allow up to {shares.MOST_VALUES} values. Group the "
             "rare ones."
         )
     contradicted = False
-    if is_two_phase(sums, errors):
-        found = np.stack([_two_phase_shares(g, level) for g in as_recorded(sums).swapaxes(0, 1)], 1)
-    elif isinstance(errors, str) or sums[..., :-1].any():
+    if checked.is_two_phase(sums, errors):
+        by_group = checked.as_recorded(sums).swapaxes(0, 1)
+        found = np.stack([_two_phase_shares(own, level) for own in by_group], axis=1)
+    elif isinstance(errors, str) or sums[..., CHECKED].any():
         draws = Draws(level)
-        found = draws.limits(normalize(likeliest(sums, errors, draws)))
+        found = draws.limits(normalize(checked.likeliest(sums, errors, draws)))
     else:
-        groups = zip(sums[..., -1].swapaxes(0, 1), errors, strict=True)
+        groups = zip(sums[..., UNCHECKED].swapaxes(0, 1), errors, strict=True)
         each = [shares.estimate(own, channel, level, len(errors)) for own, channel in groups]
-        found = np.stack([one[:3] for one in each], axis=1)
+        found = np.stack([(one.estimate, one.lower, one.upper) for one in each], axis=1)
         contradicted = any(one.contradicted for one in each)
-    found[0, ~sums[0].any(axis=(1, 2))] = np.nan  # a group without rows
-    return _opened(found, 0, 1, contradicted)
+    has_rows = sums[WEIGHTS].any(axis=(1, 2))
+    return _opened(np.where(has_rows[:, None], found, np.nan), 0, 1, contradicted)
 
 
 def _opened(found: Table, least: Table | float, most: Table | float, contradicted: bool) -> Table:
@@ -72,14 +67,14 @@ def _opened(found: Table, least: Table | float, most: Table | float, contradicte
 
 def _two_phase_shares(sums: Sums, level: float) -> Table:
     """One group's shares from its checked rows, taking each value against all the others."""
-    checked, unchecked = sums[..., :-1], sums[..., -1]
-    if checked.shape[-1] == 2:
+    known, unchecked = sums[..., CHECKED], sums[..., UNCHECKED]
+    if known.shape[-1] == 2:
         draws = Draws(level)
-        return draws.limits(normalize(two_phase(sums, draws)))
+        return draws.limits(normalize(checked.two_phase(sums, draws)))
     found = []
-    for value in range(checked.shape[-1]):
-        others = np.delete(checked, value, axis=-1).sum(axis=-1)
-        pair = np.stack([checked[..., value], others, unchecked], axis=-1)
+    for value in range(known.shape[-1]):
+        others = np.delete(known, value, axis=-1).sum(axis=-1)
+        pair = np.stack([known[..., value], others, unchecked], axis=-1)
         found.append(_two_phase_shares(pair, level)[:, 0])
     return np.stack(found, axis=1)
 
@@ -91,15 +86,16 @@ def measures(sums: Sums, exposure: Errors, outcome: Errors, level: float) -> Tab
     1 for yes. Each variable's groups are the other's values.
     """
     draws = Draws(level)
-    outcome_checked = isinstance(outcome, str) or sums[..., :-1].any()
+    outcome_checked = isinstance(outcome, str) or sums[..., CHECKED].any()
     if outcome_checked and not isinstance(exposure, str):
         table, contradicted = _true_table(sums.transpose(0, 2, 1, 4, 3), outcome, exposure, draws)
         table = table.mT
     else:
         table, contradicted = _true_table(sums, exposure, outcome, draws)
     with np.errstate(divide="ignore", invalid="ignore"):
-        risk, odds = table[..., 1] / table.sum(axis=-1), table[..., 1] / table[..., 0]
-        values = [odds[:, 1] / odds[:, 0], risk[:, 1] / risk[:, 0], risk[:, 1] - risk[:, 0]]
+        well, ill = table.T  # each by exposure, and then by draw
+        risk, odds = ill / (well + ill), ill / well
+        values = [odds[1] / odds[0], risk[1] / risk[0], risk[1] - risk[0]]
     found = draws.limits(np.stack(values, axis=1))
     return _opened(found, np.array([0, 0, -1]), np.array([np.inf, np.inf, 1]), contradicted).T
 
@@ -110,14 +106,14 @@ def _true_table(sums: Sums, first: Errors, second: Errors, draws: Draws) -> tupl
     The second variable is checked only if the first is.
     """
     if isinstance(second, str):
-        return both_checked(sums, draws), False
-    by_second = sums[..., -1].swapaxes(1, 2)
-    if is_two_phase(by_second, first):
-        table, first = two_phase(as_recorded(by_second), draws).mT, NO_NOISE
-    elif isinstance(first, str) or by_second[..., :-1].any():
-        table, first = likeliest(by_second, first, draws).mT, NO_NOISE
+        return checked.both_checked(sums, draws), False
+    by_second = sums[..., UNCHECKED].swapaxes(1, 2)
+    if checked.is_two_phase(by_second, first):
+        table, first = checked.two_phase(checked.as_recorded(by_second), draws).mT, NO_NOISE
+    elif isinstance(first, str) or by_second[..., CHECKED].any():
+        table, first = checked.likeliest(by_second, first, draws).mT, NO_NOISE
     else:
-        table = draws.cells(by_second[..., -1]).mT
+        table = draws.cells(by_second[..., UNCHECKED]).mT
     table *= table > 100 * TINY * table.sum(axis=(1, 2), keepdims=True)  # as good as empty
     if are_clean([*first, *second]):
         return table, False
@@ -129,6 +125,7 @@ def _corrected_table(
 ) -> tuple[Table, bool]:
     """Solve Eq. 5 for the four cells. Where nothing can be said, every cell is zero."""
     ones, twos = (np.stack(np.broadcast_arrays(*map(draws.matrix, c))) for c in (first, second))
+    # By draw d, the chance of recording (i, j) for the true pair (x, y).
     matrix = np.einsum("ydix,xdjy->dijxy", ones, twos).reshape(-1, 4, 4)
     recorded, channel = table.reshape(-1, 4), Channel.dense(matrix[0])
     if channel.signal == 0:
@@ -138,7 +135,7 @@ def _corrected_table(
         return 0 * table, True
     estimate = linear[0]
     if estimate.min() < 0:
-        (solution,) = solve([recorded[:1]], [channel], method="mle", alpha=0)
+        solution = solve([recorded[:1]], [channel], method="mle", alpha=0)[0]
         estimate = solution.conditional[0] * recorded[0].sum()
     # An answer outside moves to the edge with its draws, so that the interval never collapses.
     return np.maximum(linear - linear[0] + estimate, 0).reshape(table.shape), False

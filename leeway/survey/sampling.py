@@ -13,6 +13,8 @@ from leeway.data.counts import Column
 from leeway.data.rows import read_amounts
 from leeway.data.types import Cells, Codes, Table
 
+NO_ROWS = "No row is left: each has a missing cell, or a count or weight of 0."
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -34,11 +36,10 @@ class Sampling:
         strata = _numbered("strata", cells) if "strata" in cells else np.zeros(size, int)
         clusters = None
         if "clusters" in cells:  # their names may start afresh in each stratum
-            clusters = np.unique(strata * size + _numbered("clusters", cells), return_inverse=True)[
-                1
-            ]
+            pairs = strata * size + _numbered("clusters", cells)
+            _, clusters = np.unique(pairs, return_inverse=True)
         if not counts @ weights:
-            raise ValueError("No row is left: each has a missing cell, or a count or weight of 0.")
+            raise ValueError(NO_ROWS)
         counts = counts * (weights > 0)
         return cls(counts, weights / np.average(weights, weights=counts), strata, clusters)
 
@@ -55,20 +56,22 @@ class Sampling:
                 "A stratum, or the whole sample, has only one cluster or row, so its variance "
                 "cannot be known. Merge it with a stratum that is like it."
             )
-        means = _sums(strata, times / np.sqrt(np.maximum(sizes - 1, 1))[strata]) @ totals
-        scaled = sparse.diags_array(times * (sizes / np.maximum(sizes - 1, 1))[strata]) @ totals
-        covariance = totals.T @ scaled - means.T @ means
+        # In a stratum of n units with totals t, it is (n sum(t t') - sum(t) sum(t)') / (n - 1).
+        freedom = np.maximum(sizes - 1, 1)
+        sums = _sums(strata, times / np.sqrt(freedom)[strata]) @ totals
+        scaled = sparse.diags_array(times * (sizes / freedom)[strata]) @ totals
+        covariance = totals.T @ scaled - sums.T @ sums
         return covariance.toarray() if sparse.issparse(covariance) else covariance
 
     def quantiles(self, level: float, groups: Codes) -> Table:
         """Return Student's t for each group, by its own clusters. With too few, it is NaN."""
         if self.clusters is None:
             return stdtrit(np.full(groups.max() + 1, np.inf), 0.5 + level / 2)
-        freedom = np.zeros(groups.max() + 1)
-        for units, sign in [(self.clusters, 1), (self.strata, -1)]:
-            present = sparse.csr_array((self.counts, (groups, units))) > 0
-            freedom += sign * present.sum(axis=1)
-        return stdtrit(freedom, 0.5 + level / 2)
+        n_clusters, n_strata = (
+            (sparse.csr_array((self.counts, (groups, units))) > 0).sum(axis=1)
+            for units in (self.clusters, self.strata)
+        )
+        return stdtrit(n_clusters - n_strata, 0.5 + level / 2)
 
 
 def _numbered(name: str, cells: Mapping[str, Cells]) -> Codes:

@@ -1,15 +1,16 @@
 """The questions that a table of counts answers: how many, and how much more in this group."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
 from leeway.data.types import ColumnLike, Value
+from leeway.solvers.draws import WEIGHTS
 from leeway.survey import estimates
 from leeway.survey.study import Study, combinations
 from leeway.survey.variables import UNSEEN, StudyNoise, Variable, check_together
 
 _COLUMNS = ["estimate", "lower", "upper"]
+_EXPOSURE = "exposure", "true_exposure", "exposure_noise"
+_OUTCOME = "outcome", "true_outcome", "outcome_noise"
 _MEASURES = ["odds_ratio", "risk_ratio", "risk_difference"]
 
 
@@ -49,6 +50,7 @@ def prevalence(
     strata, clusters : array-like of shape (n_rows,), optional
         Each row's stratum, and the unit that was drawn within it at the first stage.
     level : float
+        The confidence level of the intervals.
 
     Returns
     -------
@@ -65,19 +67,17 @@ def prevalence(
     >>> found.loc["yes"].round(3).to_dict()
     {'estimate': 0.05, 'lower': 0.0, 'upper': 0.155}
     """
-    if by is None and isinstance(noise, Mapping):
-        raise ValueError("A mapping gives each group its own noise, so it needs by=.")
     names: list[Value] = ["group"]
     if by is not None and getattr(by, "shape", ())[1:] > (1,):
         by, names = combinations(by)
     design = {"counts": counts, "weights": weights, "strata": strata, "clusters": clusters}
     study = Study({"answers": answers, "true": true, "by": by}, design, level)
-    answer = _variable(study, ("answers", "true", "noise"), answers, noise)
-    grouping, values = study.tally("by"), answer.domain.values
-    groups = grouping.values if grouping else [None]
+    answer = Variable(("answers", "true", "noise"), study.columns, noise, answers, study.sizes)
+    values = answer.domain.values
+    groups = [None] if by is None else study.columns["by"].tally().values
     sums = study.sums(by=groups, answers=values, true=[*values, None] if answer.checked else [None])
-    errors = answer.errors(groups, values, needed=sums[0].any(axis=(1, 2)).tolist())
-    found = estimates.prevalences(sums, errors, level)
+    empty = {group for group, own in zip(groups, sums[WEIGHTS]) if not own.any()}
+    found = estimates.prevalences(sums, answer.errors(groups, values, empty), level)
     if values[-1] is UNSEEN:
         values, found = values[:-1], found[..., :-1]
     index = pd.Index(values, name="value", tupleize_cols=False)
@@ -153,18 +153,10 @@ def association(
     )
     design = {"counts": counts, "weights": weights, "strata": strata, "clusters": clusters}
     study = Study(columns, design, level)
-    x = _variable(study, ("exposure", "true_exposure", "exposure_noise"), exposure, exposure_noise)
-    y = _variable(study, ("outcome", "true_outcome", "outcome_noise"), outcome, outcome_noise)
+    x = Variable(_EXPOSURE, study.columns, exposure_noise, exposure, study.sizes)
+    y = Variable(_OUTCOME, study.columns, outcome_noise, outcome, study.sizes)
     check_together(x, y)
     xs, ys = x.no_and_yes(exposed, "exposed"), y.no_and_yes(event, "event")
     sums = study.sums(exposure=xs, outcome=ys, true_exposure=[*xs, None], true_outcome=[*ys, None])
     found = estimates.measures(sums, x.errors(ys, xs), y.errors(xs, ys), level)
     return pd.DataFrame(found, _MEASURES, _COLUMNS)
-
-
-def _variable(
-    study: Study, names: tuple[str, str, str], recorded: ColumnLike, noise: StudyNoise
-) -> Variable:
-    variable = Variable(names, study.tally(names[0]), study.tally(names[1]), noise)
-    variable.check_audit(recorded)
-    return variable

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from leeway.channel import Channel
+from leeway.data.counts import Column, cross
 from leeway.data.domain import Domain, settle
-from leeway.data.tally import Tally
-from leeway.data.types import ColumnLike, Value
+from leeway.data.types import ColumnLike, Table, Value
 from leeway.data.values import NO_FOR_YES, in_order, yes_position
 from leeway.errors import listing
 from leeway.noise.declared import NoiseLike, as_model, channel_on, is_noisy
@@ -28,23 +28,24 @@ _NO_FOR_YES = NO_FOR_YES | {"case": "control", "exposed": "unexposed"}
 class Variable:
     """A recorded column, its checked values if any, and its noise.
 
-    ``names`` are those of the three arguments that gave them, for messages.
+    ``names`` are those of the three arguments that gave them, for messages. ``source`` is the
+    recorded column as the user passed it, and ``sizes`` say how many rows each cell stands for.
     """
 
     def __init__(
-        self, names: Sequence[str], recorded: Tally | None, true: Tally | None, noise: StudyNoise
+        self,
+        names: Sequence[str],
+        columns: Mapping[str, Column],
+        noise: StudyNoise,
+        source: ColumnLike,
+        sizes: Table,
     ) -> None:
         self.name, self.true, self.argument = names
-        if recorded is None or not recorded.values:
-            raise ValueError(f"Every cell of {self.name} is missing.")
-        self.noise, self.checked = noise, true is not None
+        self.recorded, self.checked, self.noise = columns[self.name], columns.get(self.true), noise
         self.models = self._read_models()
-        self.noisy = self.checked or any(map(is_noisy, self.models.values()))
-        self.domain = self._settle(recorded, true.values if true else [])
-
-    def check_audit(self, recorded: ColumnLike) -> None:
-        """Refuse an audit that is made of the column's own rows."""
-        if any(isinstance(m, Audited) and m.is_from(recorded) for m in self.models.values()):
+        self.noisy = self.checked is not None or any(map(is_noisy, self.models.values()))
+        self.domain = self._settle(sizes)
+        if any(isinstance(m, Audited) and m.is_from(source) for m in self.models.values()):
             raise ValueError(
                 f"This audit was made from rows of {self.name} itself. They would count twice, and "
                 f"all groups would get the same error rates. Leave out {self.argument}, and pass "
@@ -57,15 +58,17 @@ class Variable:
         if not (isinstance(self.noise, str) and self.noise == "shared"):
             return {None: as_model(self.noise, self.argument)}
         if not self.checked:
-            raise ValueError(
-                f"{self.argument}='shared' learns from checked rows: pass {self.true}=."
-            )
+            raise ValueError(f"{self.argument}='shared' needs checked rows: pass {self.true}=.")
         return {}
 
-    def _settle(self, tally: Tally, found: list[Value]) -> Domain:
-        """The values are those recorded, ``found`` by checking, or named by the noise."""
-        named = [value for m in self.models.values() for value in (*m.values, *_signs(m))]
-        domain = settle(self.name, tally, None, [v for v in named if v is not None] + found, True)
+    def _settle(self, sizes: Table) -> Domain:
+        """The values are those recorded, found by checking, or named by the noise."""
+        tally = self.recorded.tally(cross([self.recorded.coded], len(sizes), sizes)[None])
+        if not tally.values:
+            raise ValueError(f"Every cell of {self.name} is missing.")
+        found = self.checked.tally().values if self.checked else []
+        named = [v for m in self.models.values() for v in (*m.values, *_signs(m).values())]
+        domain = settle(self.name, tally, None, named + found, noisy=True)
         strays = set(found) - set(domain.values)  # such as another letter case
         if strays or (found and set(found).isdisjoint(tally.values) and len(domain.values) > 2):
             raise ValueError(
@@ -96,30 +99,28 @@ class Variable:
             raise ValueError(f"{argument}={yes!r} is not among {listing(values)}.")
         position = _find_yes(values, self.models.values()) if yes is None else int(values[0] != yes)
         if position is None:
-            raise ValueError(
-                f"Say which of {listing(values)} counts as {argument}, with {argument}=."
-            )
+            raise ValueError(f"Say which of {listing(values)} is meant, with {argument}=.")
         if yes_position(values) is None:  # a test that names no positive value then means this one
             signs = {"positive": values[position], "negative": values[1 - position]}
             for key, model in self.models.items():
-                if isinstance(model, Misclassification | UnrelatedQuestion) and _signs(model) == (
-                    None,
-                    None,
-                ):
+                if isinstance(model, Misclassification | UnrelatedQuestion) and not _signs(model):
                     self.models[key] = replace(model, **signs)
         return [values[1 - position], values[position]]
 
-    def errors(
-        self, groups: list[Value], values: list[Value], needed: Sequence[bool] = (True, True)
-    ) -> Errors:
-        """Return each group's matrix over ``values``. Groups with one model get one object."""
+    def errors(self, groups: list[Value], values: list[Value], empty: Collection = ()) -> Errors:
+        """Return each group's matrix over ``values``. Groups with one model get one object.
+
+        A lone group of None stands for all the rows. The ``empty`` groups need no noise.
+        """
         if isinstance(self.noise, str):
             return "shared"
         if self.checked and self.noise is None:
             return "separate"
         if not isinstance(self.noise, Mapping):
             return [self._channel(self.models[None], values)] * len(groups)
-        if absent := [g for g, need in zip(groups, needed) if need and g not in self.models]:
+        if groups == [None]:
+            raise ValueError("A mapping gives each group its own noise, so it needs by=.")
+        if absent := [group for group in groups if group not in self.models and group not in empty]:
             raise ValueError(
                 f"{self.argument} has no entry for {listing(absent)}; it has "
                 f"{listing(self.models)}. Give every group its noise, or 0 for none."
@@ -152,15 +153,17 @@ def check_together(x: Variable, y: Variable) -> None:
             )
 
 
-def _signs(model: NoiseModel) -> tuple[Value, Value]:
-    return getattr(model, "positive", None), getattr(model, "negative", None)
+def _signs(model: NoiseModel) -> dict[str, Value]:
+    """Whichever of its positive and negative values a model names."""
+    signs = {sign: getattr(model, sign, None) for sign in ("positive", "negative")}
+    return {sign: value for sign, value in signs.items() if value is not None}
 
 
 def _find_yes(values: list[Value], models: Collection[NoiseModel]) -> int | None:
     """The position of the value that means yes, by the words or else by the models' say-so."""
     if (position := yes_position(values, _NO_FOR_YES)) is not None:
         return position
-    said = {find_yes(values, *signs) for signs in map(_signs, models) if signs != (None, None)}
+    said = {find_yes(values, **signs) for signs in map(_signs, models) if signs}
     return said.pop() if len(said) == 1 else None
 
 

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from leeway.data.codes import factorize
+from leeway.data.codes import as_numbers, factorize
 from leeway.data.counts import Column
 from leeway.data.domain import check_names
 from leeway.data.rows import read_rows
 from leeway.data.types import Cells, Table, TableLike, Value
 from leeway.errors import LeewayWarning, listing, warn
 from leeway.solvers.intervals import z_score
-from leeway.survey.regression import fitting
+from leeway.survey.regression.fitting import covariance_of
 from leeway.survey.regression.formula import Terms, split
 from leeway.survey.regression.model import Model, Recorded
-from leeway.survey.sampling import Sampling
+from leeway.survey.sampling import NO_ROWS, Sampling
 from leeway.survey.tables import prevalence
 from leeway.survey.variables import StudyNoise, Variable
 
@@ -46,6 +46,15 @@ class Regression:
     n_used, n_missing : int
         The rows that were fitted, and those left out for a missing cell. A row of ``counts`` is so
         many.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from leeway import survey
+    >>> rows = pd.DataFrame({"said": ["no", "yes"], "people": [620, 380]})
+    >>> fit = survey.regression("said ~ 1", rows, {"said": 0.3}, counts="people")
+    >>> fit.n_used, fit.coefficients["estimate"].round(2).to_dict()
+    (1000, {'Intercept': -1.39})
     """
 
     coefficients: pd.DataFrame
@@ -61,10 +70,29 @@ class Regression:
         """Return the chance of the true outcome, given true covariates, with its limits.
 
         It is NaN between 0 and 1 for a row that lacks a cell, or needs a coefficient that is NaN.
+
+        Parameters
+        ----------
+        rows : table
+            With every covariate of the formula.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` for each row.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from leeway import survey
+        >>> rows = pd.DataFrame({"job": [0, 0, 1, 1], "said": [0, 1, 0, 1], "n": [62, 38, 50, 50]})
+        >>> fit = survey.regression("said ~ job", rows, {"said": 0.3}, counts="n")
+        >>> fit.predict(pd.DataFrame({"job": [0, 1]}))["estimate"].round(2).tolist()
+        [0.2, 0.5]
         """
-        (names, *_), arrays, size = read_rows(rows)
-        check_names(self._columns, names, "The formula")
-        cells = {name: arrays[names.index(name)] for name in self._columns}
+        header, arrays, size = read_rows(rows)
+        check_names(self._columns, header.names, "The formula")
+        cells = {name: arrays[header.names.index(name)] for name in self._columns}
         columns, slopes = self._terms(cells, size).T, self.coefficients["estimate"].to_numpy()
         known = _complete(cells, size) & ~columns[:, np.isnan(slopes)].any(axis=1)
         odds = np.where(known, columns @ np.nan_to_num(slopes), np.nan)
@@ -105,6 +133,7 @@ def regression(
         Such as ``"ill ~ smokes + age + I(age**2)"``, as formulaic reads it. Put a name with spaces
         in backticks. Rows that lack one of its cells are left out.
     data : table
+        From pandas, polars, Arrow or Dask.
     noise : mapping, optional
         For the outcome or a categorical covariate, what `prevalence` takes. If that is a mapping,
         its keys are the values of ``by``; or without ``by``, the outcome's true values.
@@ -116,6 +145,7 @@ def regression(
     by, counts, weights, strata, clusters : str, optional
         The names of columns, which are read as in `prevalence`.
     level : float
+        The confidence level of the intervals.
     event : optional
         The outcome's value to model, as in `association`.
 
@@ -130,8 +160,8 @@ def regression(
     [0.2, 0.5]
     """
     z_score(level)
-    (names, *_), arrays, size = read_rows(data)
-    outcome, right, used = split(formula, names)
+    header, arrays, size = read_rows(data)
+    outcome, right, used = split(formula, header.names)
     noise, true = noise or {}, true or {}
     if not (isinstance(noise, Mapping) and isinstance(true, Mapping)):
         raise TypeError(f"noise and true map columns, as in noise={{{outcome!r}: design}}.")
@@ -139,62 +169,49 @@ def regression(
     design = {"counts": counts, "weights": weights, "strata": strata, "clusters": clusters}
     roles = {role: name for role, name in design.items() if name is not None}
     needed = [outcome, *used, *([] if by is None else [by])]
-    check_names([*needed, *true.values(), *roles.values()], names, "regression")
-    table = dict(zip(names, arrays))
+    named = [*needed, *true.values(), *roles.values()]
+    check_names(named, header.names, "regression")
+
+    table = dict(zip(header.names, arrays))
     complete = _complete({name: table[name] for name in needed}, size)
-    cells = {name: table[name][complete] for name in {*needed, *true.values(), *roles.values()}}
     if not (kept := int(complete.sum())):
-        raise ValueError("No row is left: each has a missing cell.")
+        raise ValueError(NO_ROWS)
+    cells = {name: table[name][complete] for name in named}
     sampling = Sampling.read({role: cells[name] for role, name in roles.items()}, kept)
-    everyone = size if counts is None else np.nansum(np.asarray(table[counts], float))
+    people = np.ones(size) if counts is None else as_numbers(table[counts], counts)
 
     def variable(name: str) -> Variable:
-        checked = Column.of(true[name], cells[true[name]]).tally() if name in true else None
-        arguments = name, f"true[{name!r}]", f"noise[{name!r}]"
-        found = Variable(arguments, Column.of(name, cells[name]).tally(), checked, noise.get(name))
-        found.check_audit(data[name] if isinstance(data, pd.DataFrame) else table[name])
-        return found
+        names = name, f"true[{name!r}]", f"noise[{name!r}]"
+        columns = {name: Column.of(name, cells[name])}
+        if name in true:
+            columns[names[1]] = Column.of(true[name], cells[true[name]])
+        source = data[name] if isinstance(data, pd.DataFrame) else table[name]
+        return Variable(names, columns, noise.get(name), source, np.maximum(sampling.counts, 1))
 
     y, xs = variable(outcome), [variable(name) for name in used if name in {*noise, *true}]
     events = y.no_and_yes(event, "event")
-    if by is None and isinstance(y.noise, Mapping):
-        raise ValueError("A mapping gives each group its own noise, so it needs by=.")
     grouping = None if by is None else Column.of(by, cells[by])
-    groups = grouping.held() if grouping else events
-
-    def coded(own: Variable, values: list[Value]) -> Recorded:
-        checked = Column.of(own.true, cells[true[own.name]]) if own.checked else None
-        if checked and own.noise and (model := own.models.get(None)):
+    for own in (y, *xs):
+        if own.checked and own.noise and (model := own.models.get(None)):
             # This refuses noise that the checked rows contradict.
             prevalence(cells[own.name], model, true=cells[true[own.name]], counts=sampling.counts)
-        return Recorded(
-            len(values),
-            Column.of(own.name, cells[own.name]).codes(values),
-            checked.codes(values) if checked else np.full(kept, -1),
-            own.errors(groups, values, [True] * len(groups)),
-            grouping.codes(groups) if grouping else None,
-        )
+    noisy = [Recorded.of(y, events, grouping, [None])]
+    noisy += [Recorded.of(x, x.domain.values, grouping, events) for x in xs]
 
     covariates = {name: cells[name] for name in used}
     terms = Terms(right, covariates, {x.name: x.domain.values for x in xs}, kept)
-    noisy = [coded(y, events), *(coded(x, x.domain.values) for x in xs)]
-    designs = terms.for_each_truth(covariates, kept)
     quantile = float(sampling.quantiles(level, np.zeros(kept, int))[0])
     exact, sandwich = not (y.noisy or xs), bool(roles.keys() - {"counts"})
+    designs = terms.for_each_truth(covariates, kept)
     found, covariance = _fit(noisy, designs, sampling, quantile, exact, sandwich)
     index = pd.Index(terms.names, name="term")
-    if np.isnan(found[:, 0]).any():
-        warn(_NO_MAXIMUM.format(listing(index[np.isnan(found[:, 0])])), LeewayWarning)
-    return Regression(
-        pd.DataFrame(found, index, ["estimate", "lower", "upper", "standard_error"]),
-        pd.DataFrame(covariance, index, index),
-        int(sampling.counts.sum()),
-        int(everyone - (kept if counts is None else np.asarray(cells[counts], float).sum())),
-        terms,
-        used,
-        quantile,
-        y.noisy,
-    )
+    coefficients = pd.DataFrame(found, index, ["estimate", "lower", "upper", "standard_error"])
+    if (unknown := coefficients["estimate"].isna()).any():
+        warn(_NO_MAXIMUM.format(listing(index[unknown])), LeewayWarning)
+        covariance[unknown] = covariance[:, unknown] = np.nan
+    n_used, n_missing = int(sampling.counts.sum()), int(np.nansum(people[~complete]))
+    labelled = pd.DataFrame(covariance, index, index)
+    return Regression(coefficients, labelled, n_used, n_missing, terms, used, quantile, y.noisy)
 
 
 def _fit(
@@ -210,26 +227,28 @@ def _fit(
     whitened = [whiten.T @ columns for columns in designs]
     objective = Model(noisy[0], noisy[1:], whitened, sampling.counts * sampling.weights).objective
     best = objective.maximize(objective.start(np.any([own.true >= 0 for own in noisy], axis=0)))
+    # A term's contrast gives its coefficient, and all parameters move along its path with it.
     contrasts = np.pad(whiten, [(0, 0), (0, len(best.parameters) - len(whiten))])
-    paths = contrasts @ fitting.inverse(best.information)
-    usual = covariance = paths @ contrasts.T
+    paths = contrasts @ covariance_of(best.information)
+    covariance = paths @ contrasts.T
+    variances = covariance.diagonal()  # as if the rows were a simple random sample
     if sandwich:
         people = sampling.counts.sum()
-        spread = sampling.covariance(np.hstack([block.scores for block in best.study]).T)
-        spread *= (people - 1) / max(people - len(whiten), 1)
+        scores = sampling.covariance(np.hstack([block.scores for block in best.study]).T)
+        scores *= (people - 1) / max(people - len(whiten), 1)
         audited = best.information - sum(block.information for block in best.study)
-        covariance = paths @ (spread + audited) @ paths.T
+        covariance = paths @ (scores + audited) @ paths.T
     found = np.tile([np.nan, -np.inf, np.inf, np.nan], (len(whiten), 1))
-    for j in np.flatnonzero(usual.diagonal() < BOUNDLESS * (whiten**2).sum(axis=1)):
+    for j in np.flatnonzero(variances < BOUNDLESS * (whiten**2).sum(axis=1)):
         estimate, error = contrasts[j] @ best.parameters, np.sqrt(covariance[j, j])
         reach = quantile * error
         limits = [estimate - reach, estimate + reach]
         if not exact:  # the fall that marks a limit grows with the design effect (Rao and Scott)
-            path, fall = paths[j] * reach / usual[j, j], reach**2 / usual[j, j] / 2
+            path, fall = paths[j] * reach / variances[j], reach**2 / variances[j] / 2
             limits = [objective.limit(best, contrasts[j], way, fall) for way in (-path, path)]
         if np.isfinite(limits).any():
             found[j] = estimate, *limits, error
-    return found, covariance + 0 * np.add.outer(found[:, 0], found[:, 0])
+    return found, covariance
 
 
 def _whitening(designs: list[Table]) -> Table:

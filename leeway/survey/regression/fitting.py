@@ -11,10 +11,10 @@ from scipy.optimize import brentq
 
 from leeway.data.codes import blocks
 from leeway.data.types import Mask, Table
-from leeway.survey.regression.likelihood import Likelihood, Rows
+from leeway.survey.regression.likelihood import Likelihood, Observations
 
-BLOCK = 8_000  # rows that are worked on at a time, and on which a large fit starts
-MAX_STEPS = 200
+BLOCK_ROWS = 8_000  # are worked on at a time, to stay in the cache; a large fit starts on so many
+MAX_ITERATIONS = 200
 SHORT, LONG, FAR = 0.1, 3, 30  # in log odds: a parabola's reach, the longest step, and infinity
 NORMAL = 0.1  # the share by which the likelihood's fall at a Wald limit may miss a parabola's
 
@@ -38,9 +38,9 @@ class Objective:
     ``ridge`` is a faint penalty on each parameter's square. It keeps an error rate of zero finite.
     """
 
-    def __init__(self, study: Rows, audits: Sequence[Rows], ridge: Table) -> None:
+    def __init__(self, study: Observations, audits: Sequence[Observations], ridge: Table) -> None:
         self.study, self.audits, self.ridge = study, audits, ridge
-        self._blocks = [study.take(block) for block in blocks(len(study.weights), BLOCK)]
+        self._blocks = [study.take(block) for block in blocks(len(study.weights), BLOCK_ROWS)]
 
     def at(self, parameters: Table) -> Point:
         parts = [rows.likelihood(parameters) for rows in (*self._blocks, *self.audits)]
@@ -58,11 +58,12 @@ class Objective:
         Error rates come first from the audits and the ``checked`` rows alone, or the true values
         could swap their names.
         """
-        parameters, stride = np.zeros(len(self.ridge)), 1 + len(checked) // BLOCK
+        parameters, stride = np.zeros(len(self.ridge)), 1 + len(checked) // BLOCK_ROWS
         some = np.flatnonzero(checked | (np.arange(len(checked)) % stride == 0))
         sample = self.study.take(some)
-        stages = [10 / sample.weights.sum()] * bool(self.audits or checked.any())
-        for factor in stages + [stride] * (stride > 1):
+        # The weight of an unchecked row: at first they all add up to ten, and then to the study.
+        factors = [10 / sample.weights.sum()] if self.audits or checked.any() else []
+        for factor in [*factors, stride] if stride > 1 else factors:
             weights = sample.weights * np.where(checked[some], 1, factor)
             pilot = Objective(replace(sample, weights=weights), self.audits, self.ridge + 0.1)
             parameters = pilot.maximize(pilot.at(parameters), tolerance=0.1).parameters
@@ -71,12 +72,11 @@ class Objective:
     def maximize(self, point: Point, free: Table | None = None, tolerance: float = 1e-7) -> Point:
         """Take Newton steps, halved until they gain: along the columns of ``free``, or any way."""
         free = np.eye(len(self.ridge)) if free is None else free
-        for _ in range(MAX_STEPS):
-            step = free @ inverse(free.T @ point.information @ free) @ free.T @ point.gradient
+        for _ in range(MAX_ITERATIONS):
+            step = free @ covariance_of(free.T @ point.information @ free) @ free.T @ point.gradient
             if step @ point.gradient < tolerance:
-                return point._replace(
-                    parameters=point.parameters + step * (abs(step).max() < SHORT)
-                )
+                last = step if abs(step).max() < SHORT else 0  # a long one leads along a plateau
+                return point._replace(parameters=point.parameters + last)
             step *= min(1, LONG / np.abs(step).max())
             while (tried := self.at(point.parameters + step)).value < point.value - tolerance:
                 step /= 2
@@ -98,6 +98,7 @@ class Objective:
 
         @cache
         def excess(length: float) -> float:
+            """How much too far the profile has fallen, so many Wald limits out."""
             nonlocal inside, reached
             starts = (self.at(inside + (length - reached) * way) for way in (path, straight))
             found = self.maximize(max(starts, key=lambda point: point.value), free, 1e-4)
@@ -113,7 +114,7 @@ class Objective:
         return float(contrast @ (best.parameters + length * path))
 
 
-def inverse(information: Table) -> Table:
-    """Invert it, taking every direction to curve downwards, if only a little."""
+def covariance_of(information: Table) -> Table:
+    """Invert the information, taking every direction to curve downwards, if only a little."""
     curvatures, directions = np.linalg.eigh(information)
     return directions / np.maximum(np.abs(curvatures), 1e-12) @ directions.T

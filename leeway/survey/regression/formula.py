@@ -67,9 +67,10 @@ class Terms:
                 "The noisy covariates have too many combinations of values for so many rows and "
                 "terms. Merge values, or tally equal rows and pass counts=."
             )
-        truths = (zip(self._noisy, values) for values in product(*self._noisy.values()))
-        filled = ({name: pd.Categorical([v]).repeat(size) for name, v in own} for own in truths)
-        designs = [self({**cells, **truth}, size) for truth in filled]
+        designs = []
+        for truth in product(*self._noisy.values()):
+            filled = {name: pd.Categorical([v]).repeat(size) for name, v in zip(self._noisy, truth)}
+            designs.append(self({**cells, **filled}, size))
         if wild := [n for n, *rows in zip(self.names, *designs) if not np.isfinite(rows).all()]:
             raise ValueError(f"The term {listing(wild)} is not a finite number in every row.")
         return designs
@@ -77,11 +78,9 @@ class Terms:
     def _evaluate(self, cells: Mapping[str, Cells], size: int) -> pd.DataFrame:
         from formulaic.errors import FormulaicError
 
-        frame = pd.DataFrame(
-            {name: self._read(name, own) for name, own in cells.items()}, range(size)
-        )
+        columns = {name: self._read(name, own) for name, own in cells.items()}
         try:
-            return self._spec.get_model_matrix(frame)
+            return self._spec.get_model_matrix(pd.DataFrame(columns, range(size)))
         except FormulaicError as error:
             raise ValueError(f"The formula cannot be used: {error}") from None
 
@@ -91,4 +90,5 @@ class Terms:
         column = Column.of(name, cells)
         if unseen := set(column.held()) - set(values):
             raise ValueError(f"{name} holds {listing(unseen)}, which the fit never saw.")
-        return pd.Categorical.from_codes(column.codes(values), values)
+        # Any value will do for a missing cell, since no such row is fitted or predicted.
+        return pd.Categorical.from_codes(column.codes(values).clip(0), values)

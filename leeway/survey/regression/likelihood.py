@@ -31,23 +31,23 @@ class Logit:
         return slice(self.start, self.start + (self.size - 1) * len(self.columns))
 
     def evaluate(self, parameters: Table) -> tuple[Table, Table, Table]:
-        """Return the later values' log odds and chances, and the log chance of the first."""
+        """Return the later values' log odds, the log chance of the first, and the later chances."""
         logs = (parameters[self.place].reshape(self.size - 1, -1) @ self.columns).clip(-500, 500)
         odds = np.exp(logs)
         total = 1 + odds.sum(axis=0)
-        return logs, odds / total, -np.log(total)
+        return logs, -np.log(total), odds / total
 
-    def of(self, value: Codes | int) -> "Term":
+    def of(self, value: Codes | int) -> "Factor":
         """Return the chance of a value, which is one for all rows or one for each."""
         marks = np.arange(1, self.size)[:, None] == value
-        return Term(self, np.broadcast_to(marks, (len(marks), self.columns.shape[1])))
+        return Factor(self, np.broadcast_to(marks, (len(marks), self.columns.shape[1])))
 
-    def spread(self, by_value: Table) -> Table:
+    def times_columns(self, by_value: Table) -> Table:
         """Multiply every later value's row by every column, in the order of the coefficients."""
         return (by_value[:, None] * self.columns).reshape(-1, self.columns.shape[1])
 
 
-class Term(NamedTuple):
+class Factor(NamedTuple):
     """A logit's chance of each row's value. ``marks`` say which it is, unless it is the first."""
 
     logit: Logit
@@ -55,10 +55,10 @@ class Term(NamedTuple):
 
 
 class Case(NamedTuple):
-    """One set of true values: the log of its ``known`` chances, and the ``terms`` of the others."""
+    """One set of true values: the log of its ``known`` chances, and its other ``factors``."""
 
     known: Table
-    terms: Sequence[Term]
+    factors: Sequence[Factor]
 
 
 class Likelihood(NamedTuple):
@@ -71,7 +71,7 @@ class Likelihood(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class Observations:
     """Some of a study's rows, or an audit's, with their ``weights``."""
 
     cases: Sequence[Case]
@@ -79,43 +79,44 @@ class Rows:
 
     @cached_property
     def logits(self) -> list[Logit]:
-        return list(dict.fromkeys(term.logit for case in self.cases for term in case.terms))
+        return list(dict.fromkeys(factor.logit for case in self.cases for factor in case.factors))
 
-    def take(self, rows: Codes | slice) -> "Rows":
+    def take(self, rows: Codes | slice) -> "Observations":
         logits = {old: replace(old, columns=old.columns[:, rows]) for old in self.logits}
         cases = [
-            Case(known[rows], [Term(logits[logit], marks[:, rows]) for logit, marks in terms])
-            for known, terms in self.cases
+            Case(known[rows], [Factor(logits[logit], marks[:, rows]) for logit, marks in factors])
+            for known, factors in self.cases
         ]
-        return Rows(cases, self.weights[rows])
+        return Observations(cases, self.weights[rows])
 
     def likelihood(self, parameters: Table) -> Likelihood:
         """The information is that of complete rows, less the variance of their scores (Louis)."""
-        fitted = {logit: logit.evaluate(parameters) for logit in self.logits}
+        log_odds, log_first, chances = {}, {}, {}
+        for logit in self.logits:
+            log_odds[logit], log_first[logit], chances[logit] = logit.evaluate(parameters)
         joint = np.array([case.known for case in self.cases])
         for own, case in zip(joint, self.cases):
-            for logit, marks in case.terms:
-                logs, _, first = fitted[logit]
-                own += first + (marks * logs).sum(axis=0)
+            for logit, marks in case.factors:
+                own += log_first[logit] + (marks * log_odds[logit]).sum(axis=0)
         top = joint.max(axis=0)
         odds = np.exp(joint - top)
         totals = odds.sum(axis=0)
 
         scores = np.zeros((len(parameters), len(self.weights)))
         information = np.zeros((len(parameters), len(parameters)))
-        uses = dict.fromkeys(fitted, np.zeros(1))  # the rows' weight in the cases that use a logit
-        for chance, case in zip(odds / totals, self.cases):
-            complete, weights = np.zeros_like(scores), self.weights * chance
-            for logit, marks in case.terms:
-                complete[logit.place] += logit.spread(marks - fitted[logit][1])
+        uses = dict.fromkeys(chances, np.zeros(1))  # the rows' weight in the cases that use a logit
+        for posterior, case in zip(odds / totals, self.cases):
+            complete, weights = np.zeros_like(scores), self.weights * posterior
+            for logit, marks in case.factors:
+                complete[logit.place] += logit.times_columns(marks - chances[logit])
                 uses[logit] = uses[logit] + weights
             information -= complete * weights @ complete.T
-            scores += complete * chance
+            scores += complete * posterior
         for logit, weights in uses.items():
-            chances, block = fitted[logit][1], information[logit.place, logit.place]
-            for k, rows in enumerate(np.split(block, len(chances))):
-                covariances = chances[k] * ((np.arange(len(chances)) == k)[:, None] - chances)
-                rows += logit.columns @ logit.spread(weights * covariances).T
+            own, block = chances[logit], information[logit.place, logit.place]
+            for k, rows in enumerate(np.split(block, len(own))):
+                covariances = own[k] * (np.eye(len(own))[k, :, None] - own)
+                rows += logit.columns @ logit.times_columns(weights * covariances).T
         information += scores * self.weights @ scores.T
         value = float(self.weights @ (top + np.log(totals)))
         return Likelihood(value, scores @ self.weights, information, scores)

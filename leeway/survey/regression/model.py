@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from leeway.channel import Channel, are_clean
-from leeway.data.types import Codes, Table
+from leeway.data.counts import Column
+from leeway.data.types import Codes, Table, Value
 from leeway.survey.checked import Errors
 from leeway.survey.regression.fitting import Objective
-from leeway.survey.regression.likelihood import Case, Logit, Rows
+from leeway.survey.regression.likelihood import Case, Logit, Observations
+from leeway.survey.variables import Variable
 
 RIDGE = 1e-3
+"""The penalty on all but the regression's own coefficients."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,14 @@ class Recorded:
     true: Codes
     errors: Errors
     groups: Codes | None
+
+    @classmethod
+    def of(cls, own: Variable, values: list[Value], by: Column | None, groups: list[Value]) -> Self:
+        """Code a variable. Its noise goes by the values of ``by``, or else by these ``groups``."""
+        codes, groups = own.recorded.codes(values), by.held() if by else groups
+        true = own.checked.codes(values) if own.checked else np.full(len(codes), -1)
+        places = by.codes(groups) if by else None
+        return cls(len(values), codes, true, own.errors(groups, values), places)
 
 
 class Model:
@@ -44,7 +56,7 @@ class Model:
     ) -> None:
         self.size, self.n_rows = designs[0].shape
         self._starts: dict[object, int] = {}
-        self._audits: list[Rows] = []
+        self._audits: list[Observations] = []
         truths = product(*(range(covariate.size) for covariate in covariates))
         exact = not isinstance(outcome.errors, str) and are_clean(outcome.errors)
         outcomes: list[Codes | int] = [outcome.values] if exact else [0, 1]
@@ -55,11 +67,11 @@ class Model:
             for y in outcomes:
                 parts = [self._errors(x, true, y, None) for x, true in zip(covariates, truth)]
                 parts += [self._errors(outcome, y, 0, columns)] if isinstance(y, int) else []
-                terms = [regression.of(y), *(logit.of(k) for logit in mixture)]
-                terms += [term for part in parts for term in part.terms]
-                cases.append(Case(sum((p.known for p in parts), np.zeros(self.n_rows)), terms))
+                factors = [regression.of(y), *(logit.of(k) for logit in mixture)]
+                factors += [factor for part in parts for factor in part.factors]
+                cases.append(Case(sum((p.known for p in parts), np.zeros(self.n_rows)), factors))
         ridge = np.where(np.arange(self.size) < len(designs[0]), 0, RIDGE)
-        self.objective = Objective(Rows(cases, weights), self._audits, ridge)
+        self.objective = Objective(Observations(cases, weights), self._audits, ridge)
 
     def _logit(self, key: object, size: int, columns: Table) -> Logit:
         """Return a logit on the parameters that belong to ``key``, adding them if it is new."""
@@ -80,22 +92,24 @@ class Model:
             elif columns is None or own.groups is not None:
                 columns = 1.0 * (np.arange(max(groups.max(), 1) + 1)[:, None] == groups)
             return Case(known, [self._logit((own, true), own.size, columns).of(own.values)])
-        terms = []
+        factors = []
         for channel in dict.fromkeys(own.errors):
             served = np.array([other is channel for other in own.errors])[groups]
             if channel.audit is None:
                 known += served * np.log(channel.matrix[:, true] + 1e-100)[own.values]
             else:  # in other rows the logit has no column, and so is a constant
-                terms.append(self._audited(channel, true, 1.0 * served[None]).of(own.values))
-        return Case(known, terms)
+                factors.append(self._audited(channel, true, 1.0 * served[None]).of(own.values))
+        return Case(known, factors)
 
     def _audited(self, channel: Channel, true: int, served: Table) -> Logit:
         """Return the logit of one column of an audit's matrix, whose cases join the likelihood."""
         assert channel.audit is not None
         size, key = channel.size, (channel, true)
         if key not in self._starts:
-            term = self._logit(key, size, np.ones((1, size))).of(np.arange(size))
-            self._audits.append(Rows([Case(np.zeros(size), [term])], channel.audit[:, true]))
+            factor = self._logit(key, size, np.ones((1, size))).of(np.arange(size))
+            self._audits.append(
+                Observations([Case(np.zeros(size), [factor])], channel.audit[:, true])
+            )
         return self._logit(key, size, served)
 
 
