@@ -11,7 +11,6 @@ import pandas as pd
 from leeway.data.domain import declared_values
 from leeway.data.rows import read_rows
 from leeway.data.types import Categories, Seed, Table, TableLike, Value
-from leeway.errors import check_probability
 from leeway.noise.declared import ColumnNoise, channel_on, noisy_domain, per_column
 
 
@@ -27,9 +26,18 @@ def likelihoods(
     ----------
     X : DataFrame or array of shape (n_rows, n_columns)
     noise : noise model, float or mapping
-        As ``feature_noise``.
+        As ``feature_noise`` in `leeway.LeewayClassifier`.
     categories : mapping or list, optional
         Each column's values, where this batch may not show them all.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from leeway.uncertain import likelihoods
+    >>> likelihoods(pd.DataFrame({"smokes": ["no", "yes"]}), 0.2)["smokes"].round(1)
+    value   no  yes
+    0      0.8  0.2
+    1      0.2  0.8
     """
     rows = read_rows(X)
     names, index = rows.header.names, X.index if isinstance(X, pd.DataFrame) else None
@@ -76,27 +84,60 @@ def cells_of(X: pd.DataFrame, name: Hashable, values: list[Value]) -> Table:
 class UnaryEncoding:
     """A private report with one bit per value.
 
-    The true value's bit is set with probability ``p``, and every other with probability ``q``.
+    Parameters
+    ----------
+    p, q : float
+        The chance that the true value's bit is set, and that any other is: 0 < q <= p < 1.
+
+    Examples
+    --------
+    >>> from leeway.uncertain import UnaryEncoding
+    >>> scheme = UnaryEncoding(p=0.75, q=0.25)
+    >>> bits = scheme.simulate([["a"], ["b"], ["c"]], random_state=0)
+    >>> bits.shape, round(scheme.epsilon(), 2)
+    ((3, 3), 2.2)
     """
 
     p: float
     q: float
 
     def __post_init__(self) -> None:
-        check_probability(self.p, "p")
-        check_probability(self.q, "q")
         if not 0 < self.q <= self.p < 1:
             raise ValueError(f"Unary encoding needs 0 < q <= p < 1, got {self!r}.")
 
     @classmethod
     def rappor(cls, epsilon: float) -> Self:
-        """Basic one-time RAPPOR, which flips every bit with the same probability."""
+        """Basic one-time RAPPOR, which flips every bit with the same probability.
+
+        Parameters
+        ----------
+        epsilon : float
+            The privacy budget of one report.
+
+        Examples
+        --------
+        >>> from leeway.uncertain import UnaryEncoding
+        >>> round(UnaryEncoding.rappor(2).q, 2)
+        0.27
+        """
         q = 1 / (1 + math.exp(epsilon / 2))
         return cls(1 - q, q)
 
     @classmethod
     def optimized(cls, epsilon: float) -> Self:
-        """Optimized unary encoding (OUE), which spends the budget on the unset bits."""
+        """Optimized unary encoding (OUE), which spends the budget on the unset bits.
+
+        Parameters
+        ----------
+        epsilon : float
+            The privacy budget of one report.
+
+        Examples
+        --------
+        >>> from leeway.uncertain import UnaryEncoding
+        >>> round(UnaryEncoding.optimized(2).q, 2)
+        0.12
+        """
         return cls(0.5, 1 / (1 + math.exp(epsilon)))
 
     def epsilon(self) -> float:
@@ -106,13 +147,35 @@ class UnaryEncoding:
     def simulate(
         self, X: TableLike, random_state: Seed = None, categories: Categories = None
     ) -> pd.DataFrame:
-        """Draw reports for clean rows. Like ``noise.corrupt``, this is not for production."""
+        """Draw reports for clean rows. Like `leeway.noise.corrupt`, this is not for production.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+        random_state : int or numpy.random.Generator, optional
+        categories : mapping or list, optional
+            Each column's values, where the rows may not show them all.
+        """
         truth = likelihoods(X, 0, categories)
         chance = np.random.default_rng(random_state).random(truth.shape)
         return (truth * (self.p - self.q) + self.q > chance).astype(float).where(truth.notna())
 
     def likelihoods(self, bits: pd.DataFrame) -> pd.DataFrame:
-        """Turn reports into likelihoods: a set bit makes its value exp(epsilon) times likelier."""
+        """Turn reports into likelihoods: a set bit makes its value exp(epsilon) times likelier.
+
+        Parameters
+        ----------
+        bits : DataFrame
+            Zeros and ones under two levels of columns, (column, value), as `simulate` gives.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from leeway.uncertain import UnaryEncoding
+        >>> bits = pd.DataFrame({("pet", "cat"): [1], ("pet", "dog"): [0]})
+        >>> UnaryEncoding(0.75, 0.25).likelihoods(bits).round(1).to_numpy().tolist()
+        [[9.0, 1.0]]
+        """
         numbers = bits.astype(float)
         if not (numbers.isin([0, 1]) | numbers.isna()).all(axis=None):
             raise ValueError("A unary-encoded report holds only 0 and 1.")

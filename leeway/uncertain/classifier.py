@@ -5,7 +5,7 @@ of a tall noise matrix. The ordinary solver then applies as it stands.
 """
 
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,26 +14,19 @@ from leeway.channel import Channel, normalize
 from leeway.data.counts import count_labels
 from leeway.data.rows import Header, Rows, read_labels, read_weights
 from leeway.data.tally import Tally
-from leeway.data.types import Codes, ColumnLike, Mask, Table, Value, Weighting
+from leeway.data.types import Codes, ColumnLike, Table, Value, Weighting
 from leeway.errors import listing
 from leeway.models.base import Classifier, Scores
 from leeway.models.scoring import log_prior, safe_log
 from leeway.models.training import Training
 from leeway.noise.declared import NoiseLike
-from leeway.solvers import Mixing, newton, prior
+from leeway.solvers import newton, prior
 from leeway.solvers.problem import Problem
 from leeway.solvers.tables import check_settings
 from leeway.uncertain.cells import cells_of, columns_of
 
 MAX_DISTINCT = 10_000_000
 """The most distinct cells in all columns together, times their values plus the classes."""
-
-
-class _Distinct(NamedTuple):
-    """A column's distinct cells, shaped (n_cells, n_values), and each class's count of them."""
-
-    cells: Table
-    counts: Table
 
 
 class UncertainClassifier(Classifier):
@@ -49,6 +42,7 @@ class UncertainClassifier(Classifier):
         For each column, a mapping from value to the probability that the tagger assumed before
         observing anything. By default the mean training tag, which is right for calibrated tags.
     label_noise : noise model or float, optional
+        The noise in the training labels.
     alpha : "auto" or float
         As in `leeway.LeewayClassifier` with its default method; 0 gives maximum likelihood.
     weights : {"auto", "counts", "sampling"}
@@ -83,50 +77,67 @@ class UncertainClassifier(Classifier):
         self.weights = weights
 
     def fit(self, X: pd.DataFrame, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
-        """Learn from a DataFrame with two levels of columns, (column, value)."""
+        """Learn the clean model from uncertain cells.
+
+        Parameters
+        ----------
+        X : DataFrame
+            With two levels of columns, (column, value).
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            Counts or sampling weights; see ``weights``.
+        """
         check_settings("bayes", self.alpha)
+        if self.cells not in ("tags", "likelihoods"):
+            raise ValueError(
+                "Say what the cells hold: cells='tags' for P(true value | observation), or "
+                f"cells='likelihoods' for P(observation | true value). Got {self.cells!r}."
+            )
         columns, labels = columns_of(X), read_labels(y, len(X))
         given, method = read_weights(sample_weight, len(X)), "bayes" if self.alpha else "mle"
         counts = count_labels(labels, given)
         training = Training.settle(counts, None, self.label_noise, None, self.weights, method)
         classes = training.classes.positions(labels)
         weights = (classes >= 0) * (1.0 if given is None else given) * training.scale
-        assumed, distinct = self._tabulate(X, columns, classes, weights, training)
+        assumed, distinct, tables = self._tabulate(X, classes, weights, len(training.labels.totals))
 
-        posteriors = _posteriors(distinct)
-        tallies = [
-            Tally(values, column.counts @ posterior, declared=True)
-            for values, column, posterior in zip(
-                columns.values(), distinct, posteriors, strict=True
-            )
-        ]
+        channels = [Channel.dense(cells) for cells in distinct]
+        posteriors = _posteriors(Problem(np.hstack(tables), channels).pooled(), distinct)
+        expected = zip(columns.values(), map(np.matmul, tables, posteriors))
+        tallies = [Tally(values, table, declared=True) for values, table in expected]
         training = training.with_columns(Header(list(columns), True), tallies)
-        units = training.class_units
-        distinct = [column._replace(counts=column.counts / units) for column in distinct]
-        conditionals, converged = _solve(distinct, posteriors, training.mixing(), self.alpha)
+        tables, mixing = [table / training.class_units for table in tables], training.mixing()
+
+        summaries, noises = zip(*map(_summarize, tables, posteriors))
+        summary = Problem(np.hstack(summaries), noises, mixing)
+        pseudo = prior.resolve(summary, self.alpha) if self.alpha else None
+        problem = Problem(np.hstack(tables), channels, mixing)
+        start = newton.first_guess(summary, pseudo)
+        best, converged = newton.minimize(problem, pseudo, start=start)
         training.warn(np.zeros_like(converged), ~converged)
         self._adopt(training)
-        self._assumptions, self._conditionals = assumed, conditionals
+        self._assumptions, self._conditionals = assumed, problem.true.split(best)
         return self
 
     def conditional(self, column: Hashable) -> pd.DataFrame:
-        """Return the recovered P(value | class): classes by values."""
+        """Return the recovered P(value | class): classes by values, each row summing to one.
+
+        Parameters
+        ----------
+        column : hashable
+            A name from the first level of the columns.
+        """
         position = self._position(column)
         return self._frame(self._conditionals[position], column)
 
     def _tabulate(
-        self,
-        X: pd.DataFrame,
-        columns: Mapping[Hashable, list[Value]],
-        classes: Codes,
-        weights: Table,
-        training: Training,
-    ) -> tuple[list[Table | None], list[_Distinct]]:
-        """Return the prior in each column's tags, and its distinct cells; one column at a time."""
-        assumed, distinct, size, n_classes = [], [], 0, len(training.classes.values)
-        for name, values in columns.items():
+        self, X: pd.DataFrame, classes: Codes, weights: Table, n_classes: int
+    ) -> tuple[list[Table | None], list[Table], list[Table]]:
+        """Return the prior in each column's tags, its distinct cells, and their counts by class."""
+        assumed, distinct, tables, size = [], [], [], 0
+        for name, values in columns_of(X).items():
             cells = cells_of(X, name, values)
-            assumed.append(self._assumed(name, values, cells, weights))
+            assumed.append(self._assumed(name, values, weights @ np.nan_to_num(cells)))
             evidence = _evidence(name, cells, assumed[-1])
             kept = (weights > 0) & ~np.isnan(evidence[:, 0])
             which, found = _find_distinct(evidence[kept])
@@ -137,32 +148,23 @@ class UncertainClassifier(Classifier):
                     f"the limit of {MAX_DISTINCT:,}. Round the cells, as with X.round(1), so that "
                     "they repeat, or fit a sample of the rows."
                 )
-            counts = np.zeros((n_classes, len(found)))
-            np.add.at(counts, (classes[kept], which), weights[kept])
-            distinct.append(_Distinct(found, counts))
-        return assumed, distinct
+            distinct.append(found)
+            tables.append(np.zeros((n_classes, len(found))))
+            np.add.at(tables[-1], (classes[kept], which), weights[kept])
+        return assumed, distinct, tables
 
-    def _assumed(
-        self, name: Hashable, values: list[Value], cells: Table, weights: Table
-    ) -> Table | None:
-        """The prior that a column's tags contain; likelihoods contain none."""
-        if self.cells not in ("tags", "likelihoods"):
-            raise ValueError(
-                "Say what the cells hold: cells='tags' for P(true value | observation), or "
-                f"cells='likelihoods' for P(observation | true value). Got {self.cells!r}."
-            )
+    def _assumed(self, name: Hashable, values: list[Value], totals: Table) -> Table | None:
+        """The prior in a column's tags, whose ``totals`` are given; likelihoods contain none."""
         if self.cells == "likelihoods":
             return None
         if self.tag_prior is None:
-            expected = weights @ np.nan_to_num(cells)
-            return np.where(expected > 0, expected, 1)
+            return np.where(totals > 0, totals, 1)
         given = pd.Series(self.tag_prior.get(name), dtype=float).reindex(values)
         if not (given > 0).all():
             raise ValueError(f"tag_prior needs a positive probability for each value of {name!r}.")
         return given.to_numpy()
 
     def _read_new(self, X: pd.DataFrame) -> Rows:
-        header = self._fit.counts.header
         given = {(name, value) for name, values in columns_of(X).items() for value in values}
         known = {(name, value) for name, values in self.categories_.items() for value in values}
         if odd := sorted(given ^ known, key=str):
@@ -174,7 +176,7 @@ class UncertainClassifier(Classifier):
             _evidence(name, cells_of(X, name, values), assumed)
             for (name, values), assumed in zip(self.categories_.items(), self._assumptions)
         ]
-        return Rows(header, arrays, len(X))
+        return Rows(self._fit.counts.header, arrays, len(X))
 
     def _scores(self, rows: Rows) -> Scores:
         scores = log_prior(self.smoothed_prior_, len(rows.arrays))
@@ -186,7 +188,8 @@ class UncertainClassifier(Classifier):
 def _evidence(name: Hashable, cells: Table, assumed: Table | None) -> Table:
     """Return likelihoods that sum to one in each row, and NaN for a missing cell."""
     if assumed is not None:
-        if (np.abs(cells.sum(axis=1) - 1) > 0.005 * (cells.shape[1] + 1)).any():
+        rounding = 0.005 * (cells.shape[1] + 1)  # tags may be written with two decimals
+        if (np.abs(cells.sum(axis=1) - 1) > rounding).any():
             raise ValueError(f"The tags in column {name!r} must sum to one in every row.")
         cells = cells / assumed
     totals = cells.sum(axis=1, keepdims=True)
@@ -203,30 +206,11 @@ def _find_distinct(evidence: Table) -> tuple[Codes, Table]:
     return which, cells
 
 
-def _problem(distinct: list[_Distinct], mixing: Mixing | None = None) -> Problem:
-    counts = np.hstack([column.counts for column in distinct])
-    return Problem(counts, [Channel.dense(column.cells) for column in distinct], mixing)
-
-
-def _posteriors(distinct: list[_Distinct]) -> list[Table]:
+def _posteriors(pooled: Problem, distinct: list[Table]) -> list[Table]:
     """Return P(true value | cell) for each column's distinct cells, whatever the class."""
-    pooled = _problem(distinct).pooled()
     uniform = pooled.true.spread(1 / pooled.true.sizes)[None]
     table, _ = newton.minimize(pooled, uniform, tolerance=1e-3, start=uniform)
-    pairs = zip(distinct, pooled.true.split(table), strict=True)
-    return [normalize(column.cells * shares) for column, shares in pairs]
-
-
-def _solve(
-    distinct: list[_Distinct], posteriors: list[Table], mixing: Mixing | None, alpha: float | str
-) -> tuple[list[Table], Mask]:
-    """Return each column's P(X | C), and whether it converged."""
-    counts, channels = zip(*map(_summarize, (c.counts for c in distinct), posteriors))
-    summary = Problem(np.hstack(counts), channels, mixing)
-    pseudo = prior.resolve(summary, alpha) if alpha else None
-    start = newton.first_guess(summary, pseudo)
-    table, converged = newton.minimize(_problem(distinct, mixing), pseudo, start=start)
-    return summary.true.split(table), converged
+    return [normalize(cells * shares) for cells, shares in zip(distinct, pooled.true.split(table))]
 
 
 def _summarize(table: Table, posterior: Table) -> tuple[Table, Channel]:
