@@ -1,6 +1,6 @@
 """Columns that a function takes side by side, whose rows pair by position."""
 
-from itertools import pairwise
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ def read_columns(**columns: ColumnLike | None) -> dict[str, Cells]:
     if columns[first] is None:
         raise ValueError(f"{first} must hold one entry per row, but is None.")
     cells = {name: read_column(c, name) for name, c in columns.items() if c is not None}
-    indexes = {name: c.index for name, c in columns.items() if isinstance(c, pd.Series)}
-    for one, other in pairwise(indexes):
-        if not indexes[one].equals(indexes[other]):
+    series = [(name, c.index) for name, c in columns.items() if isinstance(c, pd.Series)]
+    for (one, index), (other, own) in product(series[:1], series[1:]):
+        if not own.equals(index):
             raise ValueError(
                 f"The indexes of {one} and {other} differ. Take both from one DataFrame, or "
                 f"match them by label with {other}.reindex({one}.index). If they do pair by "

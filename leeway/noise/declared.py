@@ -1,7 +1,6 @@
 """From a noise argument to a matrix over a column's values."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Real
 from typing import TypeAlias
 
@@ -14,7 +13,7 @@ from leeway.data.domain import Domain, check_names, settle
 from leeway.data.types import Cells, Value
 from leeway.data.values import are_numbers
 from leeway.errors import check_probability, listing
-from leeway.noise.models import NoiseModel, Random, Uniform
+from leeway.noise.models import NoiseModel, Random, Uniform, place
 from leeway.noise.tables import Tabulated
 
 NoiseLike: TypeAlias = NoiseModel | float | None
@@ -67,20 +66,9 @@ def channel_on(model: NoiseModel, domain: Domain) -> Channel:
             f"Column {domain.name!r} is continuous, but its noise is categorical. Bin it first, "
             "for example with pandas.cut, or leave it out of a per-column mapping."
         )
-    with blame(domain.name):
-        channel = model.channel(domain.values, domain.name)
-        check_order(model, domain)
+    channel = model.channel(domain.values, domain.name)
+    check_order(model, domain)
     return channel
-
-
-@contextmanager
-def blame(column: Hashable) -> Iterator[None]:
-    """Say in any error which column's noise is at fault. None is the labels."""
-    try:
-        yield
-    except ValueError as error:
-        place = "the labels" if column is None else f"column {column!r}"
-        raise ValueError(f"Noise on {place}: {error}") from None
 
 
 def check_order(model: NoiseModel, domain: Domain) -> None:
@@ -90,8 +78,8 @@ def check_order(model: NoiseModel, domain: Domain) -> None:
     numbers = [value.left if isinstance(value, pd.Interval) else value for value in domain.values]
     if not (are_numbers(numbers) and numbers == sorted(numbers)):
         raise ValueError(
-            "the matrix has no labels, and nothing says in which order it lists "
-            f"{listing(domain.values)}. Put them in its order, and label it:\n"
+            f"Noise on {place(domain.name)}: the matrix has no labels, and nothing says in which "
+            f"order it lists {listing(domain.values)}. Put them in its order, and label it:\n"
             f"  values = [{listing(domain.values)}]\n"
             f"  noise.{type(model).__name__}(pandas.DataFrame(m, index=values, columns=values))"
         )

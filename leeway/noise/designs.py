@@ -11,7 +11,7 @@ from leeway.channel import Channel
 from leeway.data.types import Table, Value, Values
 from leeway.data.values import find_names, yes_position
 from leeway.errors import check_probability, listing
-from leeway.noise.models import NoiseModel, OperatorModel, listed, match
+from leeway.noise.models import NoiseModel, OperatorModel, blame, listed, match
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -94,7 +94,8 @@ class Warner(OperatorModel):
         check_probability(self.p, "p")
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
-        _check_binary(listed(values))
+        with blame(column):
+            _check_binary(listed(values))
         return Channel.symmetric(2 * self.p - 1, 2)
 
 

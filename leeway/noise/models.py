@@ -2,7 +2,8 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
@@ -62,14 +63,15 @@ class NoiseModel(ABC):
     def channel(self, values: Values, column: Hashable = None) -> Channel:
         """Return `matrix` as an operator."""
         values = listed(values)
-        check_dense(len(values))
-        matrix = np.asarray(self.matrix(values, column), float)
-        square = matrix.shape == (len(values), len(values))
-        if not (square and (matrix >= 0).all() and np.abs(matrix.sum(axis=0) - 1).max() < 1e-6):
-            raise ValueError(
-                f"{type(self).__name__}.matrix must give {len(values)} by {len(values)} "
-                "probabilities, m[observed, true], with columns that sum to one."
-            )
+        with blame(column):
+            check_dense(len(values))
+            matrix = np.asarray(self.matrix(values, column), float)
+            square = matrix.shape == (len(values), len(values))
+            if not (square and (matrix >= 0).all() and np.abs(matrix.sum(axis=0) - 1).max() < 1e-6):
+                raise ValueError(
+                    f"{type(self).__name__}.matrix must give {len(values)} by {len(values)} "
+                    "probabilities, m[observed, true], with columns that sum to one."
+                )
         return Channel.dense(matrix)
 
     def epsilon(self, values: Values, column: Hashable = None) -> float:
@@ -168,7 +170,8 @@ class Random(OperatorModel):
         values = listed(values)
         if len(values) < 3 or self.t == 0:
             return Uniform(self.t).channel(values)
-        check_dense(len(values))
+        with blame(column):
+            check_dense(len(values))
         # The matrix is drawn for the values in sorted order, so their own order changes nothing.
         rank = np.argsort(np.argsort([str(value).removesuffix(".0") for value in values]))
         draw = _remembered_draw if len(values) <= MOST_REMEMBERED else _draw_matrix
@@ -205,6 +208,20 @@ def match(names: Sequence[Value], values: list[Value]) -> list[int]:
     if sorted(found) != list(range(len(names))):
         raise ValueError(f"it names {listing(names)}, but the values are {listing(values)}.")
     return found
+
+
+def place(column: Hashable) -> str:
+    """Name a column in a message; None is the labels."""
+    return "the labels" if column is None else f"column {column!r}"
+
+
+@contextmanager
+def blame(column: Hashable) -> Iterator[None]:
+    """Say in any error which column's noise is at fault."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Noise on {place(column)}: {error}") from None
 
 
 def column_generator(seed: int, column: Hashable, purpose: int) -> np.random.Generator:

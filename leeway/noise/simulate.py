@@ -40,7 +40,7 @@ def corrupt(
         A table of features or, with one dimension, the labels. For `Random`, pass features as a
         table, since it gives anything one-dimensional the labels' matrix.
     noise : noise model, float or mapping
-        As ``feature_noise``: a number is Model U, and a mapping gives each column its own.
+        A number is Model U, and a mapping gives each column its own.
     random_state : int or numpy.random.Generator, optional
         Each column and the labels draw from separate streams, so one seed serves for all.
     categories : mapping or list, optional

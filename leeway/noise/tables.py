@@ -13,7 +13,7 @@ from leeway.data.rows import read_column
 from leeway.data.types import ColumnLike, Table, Value, Values
 from leeway.data.values import in_order
 from leeway.errors import LeewayWarning, listing, warn
-from leeway.noise.models import NoiseModel, listed, match
+from leeway.noise.models import NoiseModel, blame, listed, match, place
 
 EXACT = 1e-6
 """Sums this close to one need no excuse."""
@@ -152,8 +152,8 @@ class Compatibility(Tabulated):
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
         raise ValueError(
-            "a Compatibility matrix is P(true | observed), which only label_noise accepts. "
-            "This needs the forward process, P(observed | true), such as a Matrix."
+            f"Noise on {place(column)}: a Compatibility matrix is P(true | observed), which only "
+            "label_noise accepts. This needs P(observed | true), such as a Matrix."
         )
 
 
@@ -228,7 +228,8 @@ class Audited(Tabulated):
         return self.channel(values, column).matrix
 
     def channel(self, values: Values, column: Hashable = None) -> Channel:
-        audit = super().matrix(values)
+        with blame(column):
+            audit = super().matrix(values)
         return Channel.dense(audit / audit.sum(axis=0), audit)
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from leeway.channel import Channel, compatibility, forward, normalize
 from leeway.data.domain import Domain
 from leeway.data.types import Table, Value
-from leeway.noise.declared import blame, channel_on, check_order, is_noisy
-from leeway.noise.models import NoiseModel
+from leeway.noise.declared import channel_on, check_order, is_noisy
+from leeway.noise.models import NoiseModel, blame
 from leeway.noise.tables import Compatibility
 from leeway.solvers import audit, misfit
 from leeway.solvers.columns import Tables
@@ -58,7 +58,7 @@ class LabelNoise:
         if isinstance(model, Compatibility):
             with blame(None):
                 given = model.matrix(listed.values)[order]
-                check_order(model, listed)
+            check_order(model, listed)
             return cls(totals, forward(given, totals), given, method)
         channel = channel_on(model, listed)
         if channel.is_dense:
