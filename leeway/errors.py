@@ -7,7 +7,17 @@ from numbers import Real
 
 
 class LeewayWarning(UserWarning):
-    """Base class of every warning from leeway."""
+    """Base class of every warning from leeway.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from leeway import LeewayClassifier, LeewayWarning
+    >>> model = LeewayClassifier().fit([["red"], ["blue"]], ["a", "b"])
+    >>> with warnings.catch_warnings(action="ignore", category=LeewayWarning):
+    ...     model.predict_proba([["green"]]).tolist()  # a value that training never saw
+    [[0.5, 0.5]]
+    """
 
 
 class UnseenValueWarning(LeewayWarning):

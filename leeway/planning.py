@@ -15,29 +15,38 @@ from leeway.noise.declared import NoiseLike, as_model
 from leeway.noise.models import listed
 from leeway.solvers.intervals import audit_variance, z_score
 
-Shares: TypeAlias = ArrayLike | Mapping[Value, float] | pd.Series
+Distribution: TypeAlias = ArrayLike | Mapping[Value, float] | pd.Series
 """A distribution, in the order of the values or labelled with them."""
 
 
 def variance(
-    noise: NoiseLike, conditional: Shares, rows: float = 1, column: Hashable = None
+    noise: NoiseLike, conditional: Distribution, rows: float = 1, column: Hashable = None
 ) -> Table:
     """Return the variance of each probability that Eq. 5 recovers for one class.
 
     Parameters
     ----------
     noise : noise model or float
+        The noise in the column.
     conditional : array-like of shape (n_values,), or Series labelled with the values
         The class's true P(X | C).
     rows : float
         The rows in the class.
     column : hashable, optional
-        The column's name, on which ``Random`` noise depends.
+        The column's name, on which `leeway.noise.Random` noise depends.
 
     Returns
     -------
     ndarray of shape (n_values,)
         Infinite for a value that a singular matrix hides.
+
+    Examples
+    --------
+    Flipping a quarter of the answers makes the variance four times as large:
+
+    >>> from leeway.planning import variance
+    >>> variance(0, [0.5, 0.5]).tolist(), variance(0.25, [0.5, 0.5]).tolist()
+    ([0.25, 0.25], [1.0, 1.0])
     """
     if not rows > 0:
         raise ValueError(f"rows must be above 0, got {rows!r}.")
@@ -56,7 +65,7 @@ def rows_needed(
     class_share: float = 1.0,
     precision: float = 0.05,
     confidence: float = 0.95,
-    conditional: Shares | None = None,
+    conditional: Distribution | None = None,
     column: Hashable = None,
 ) -> int | float:
     """Return the rows to collect so that each P(value | class) is known to within ``precision``.
@@ -81,7 +90,7 @@ def rows_needed(
         A guess at the true probabilities; a Series is matched by name. Without it, the plan is
         for the worst case.
     column : hashable, optional
-        The column's name, on which ``Random`` noise depends.
+        The column's name, on which `leeway.noise.Random` noise depends.
 
     Examples
     --------
@@ -104,6 +113,7 @@ def rows_needed(
 
 
 def _per_row(channel: Channel, truth: Table) -> Table:
+    """The variance of Eq. 5's solution from a single row."""
     return np.maximum(channel.inverse.squared()(channel(truth)) - truth**2, 0)
 
 
@@ -111,17 +121,16 @@ def _worst_cases(channel: Channel) -> Table:
     """For each value, the truth that makes it hardest to estimate.
 
     The variance is linear in the other values' probabilities, so they all go to one rival, and
-    what is left is a parabola. In a symmetric matrix the first value stands for all.
+    what is left is a parabola. In a symmetric matrix the first two values stand for all.
     """
-    cases = np.arange(channel.size if channel.is_dense else 1)
-    corners = np.eye(max(len(cases), 2), channel.size)
-    squares = channel.inverse.squared()(channel(corners)).T[cases]  # [value, true value]
-    rival = np.where(corners[cases, : len(corners)] > 0, -np.inf, squares).argmax(axis=1)
-    own = np.clip((squares[cases, cases] - squares[cases, rival]) / 2, 0, 1)[:, None]
-    return own * corners[cases] + (1 - own) * corners[rival]
+    certain = np.eye(channel.size if channel.is_dense else 2, channel.size)
+    squares = channel.inverse.squared()(channel(certain)).T[: len(certain)]  # [value, true value]
+    others = np.where(np.eye(len(certain)), -np.inf, squares)
+    own = np.clip((squares.diagonal() - others.max(axis=1)) / 2, 0, 1)[:, None]
+    return own * certain + (1 - own) * certain[others.argmax(axis=1)]
 
 
-def _distribution(conditional: Shares, values: list[Value]) -> Table:
+def _distribution(conditional: Distribution, values: list[Value]) -> Table:
     if isinstance(conditional, Mapping | pd.Series):
         if set(conditional.keys()) != set(values):
             raise ValueError(f"conditional must be labelled with the values {listing(values)}.")

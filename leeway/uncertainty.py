@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from leeway.channel import Channel
-from leeway.data.counts import Counts, check_classes, check_size, count
+from leeway.data.counts import Counts, check_classes, check_size
 from leeway.data.domain import categorical
-from leeway.data.rows import Header, Rows, read_column, read_labels, read_weights
+from leeway.data.partitions import count_table
+from leeway.data.rows import read_column
 from leeway.data.types import ColumnLike, Table, Value, Weighting
 from leeway.errors import NoiseMismatchWarning, warn
 from leeway.noise.declared import NoiseLike, as_model
@@ -18,7 +20,19 @@ __all__ = ["Estimate", "corrected_accuracy", "z_score"]
 
 
 class Estimate(NamedTuple):
-    """A point estimate with its confidence limits."""
+    """A point estimate with its confidence limits.
+
+    Parameters
+    ----------
+    estimate, lower, upper : float
+
+    Examples
+    --------
+    >>> from leeway.uncertainty import corrected_accuracy
+    >>> found = corrected_accuracy([1] * 740 + [0] * 260, [1] * 1000, 0.2)
+    >>> round(found.lower, 2), round(found.upper, 2)
+    (0.85, 0.94)
+    """
 
     estimate: float
     lower: float
@@ -46,6 +60,7 @@ def corrected_accuracy(
     label_noise : noise model or float
         The noise in ``recorded``, as P(observed | true).
     level : float
+        The confidence level of the interval.
     sample_weight, weights
         As in `leeway.LeewayClassifier`.
 
@@ -57,7 +72,11 @@ def corrected_accuracy(
     >>> round(corrected_accuracy([1] * 740 + [0] * 260, [1] * 1000, 0.2).estimate, 3)
     0.9
     """
-    model, counts = as_model(label_noise, "label_noise"), _count(recorded, predicted, sample_weight)
+    model, guesses = as_model(label_noise, "label_noise"), read_column(predicted, "predicted")
+    counts = count_table(pd.DataFrame({"predicted": guesses}), recorded, sample_weight)
+    check_classes(counts.columns[0].values, "predicted")
+    if not counts.columns[0].table.any():
+        raise ValueError("There are no labels to score.")
     counts = counts.effective(weights)
     domain = categorical(None, counts.labels, [*model.values, *counts.columns[0].values])
     table = _confusion(counts, domain.values)
@@ -72,26 +91,11 @@ def corrected_accuracy(
         return Estimate(np.nan, 0.0, 1.0)
     scores = channel.inverse.matrix  # scores[c, c'] is unbiased for "the true class is c"
     estimate = float(np.clip((scores * table).sum() / table.sum(), 0, 1))
-    squares = _confusion(counts.power(2), domain.values)
-    extra = _audit_variance(channel, table)
-    [lower], [upper] = mean_interval(
-        scores.reshape(1, -1), table.ravel(), level, squares.ravel(), extra
-    )
+    squares, extra = _confusion(counts.power(2), domain.values), _audit_variance(channel, table)
+    limits = mean_interval(scores.reshape(1, -1), table.ravel(), level, squares.ravel(), extra)
     if not channel.identified[table.any(axis=1)].all():
         return Estimate(estimate, 0.0, 1.0)
-    return Estimate(estimate, min(float(lower), estimate), max(float(upper), estimate))
-
-
-def _count(recorded: ColumnLike, predicted: ColumnLike, sample_weight: ColumnLike | None) -> Counts:
-    guesses = read_column(predicted, "predicted")
-    if not len(guesses):
-        raise ValueError("There are no labels to score.")
-    rows = Rows(Header(["predicted"], True), [guesses], len(guesses))
-    counts = count(rows, read_labels(recorded, rows.size), read_weights(sample_weight, rows.size))
-    check_classes(counts.columns[0].values, "predicted")
-    if not counts.columns[0].table.any():
-        raise ValueError("There are no labels to score.")
-    return counts
+    return Estimate(estimate, min(limits[0].item(), estimate), max(limits[1].item(), estimate))
 
 
 def _confusion(counts: Counts, classes: list[Value]) -> Table:
