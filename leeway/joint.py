@@ -79,16 +79,16 @@ class Joint:
 
         Without smoothing, they give the tables that infinitely many rows would.
         """
-        names = [*_listed(features), label]
+        names = [*_as_list(features), label]
         rows = self._index(names).to_frame(index=False)
         rows = rows.astype({name: pd.CategoricalDtype(list(self.values[name])) for name in names})
         return rows[names[:-1]], rows[label], self._table(names)
 
     def _axes(self, names: Names) -> list[int]:
         known = list(self.values)
-        if unknown := [name for name in _listed(names) if name not in known]:
+        if unknown := [name for name in _as_list(names) if name not in known]:
             raise ValueError(f"Unknown variable {unknown[0]!r}. The variables are {known}.")
-        return [known.index(name) for name in _listed(names)]
+        return [known.index(name) for name in _as_list(names)]
 
     def _table(self, *groups: Names) -> Table:
         """Sum the other variables out, leaving one axis for each group of names."""
@@ -98,12 +98,12 @@ class Joint:
         return table.reshape(sizes).copy()
 
     def _index(self, names: Names) -> pd.Index:
-        names = _listed(names)
+        names = _as_list(names)
         index = pd.MultiIndex.from_product([self.values[name] for name in names], names=names)
         return index if len(names) > 1 else index.get_level_values(0)
 
 
-def _listed(names: Names) -> list[str]:
+def _as_list(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 

@@ -91,7 +91,10 @@ def corrected_accuracy(
         return Estimate(np.nan, 0.0, 1.0)
     scores = channel.inverse.matrix  # scores[c, c'] is unbiased for "the true class is c"
     estimate = float(np.clip((scores * table).sum() / table.sum(), 0, 1))
-    squares, extra = _confusion(counts.power(2), domain.values), _audit_variance(channel, table)
+    squares, extra = (
+        _confusion(counts.power(2), domain.values),
+        _variance_from_audit(channel, table),
+    )
     limits = mean_interval(scores.reshape(1, -1), table.ravel(), level, squares.ravel(), extra)
     if not channel.identified[table.any(axis=1)].all():
         return Estimate(estimate, 0.0, 1.0)
@@ -104,7 +107,7 @@ def _confusion(counts: Counts, classes: list[Value]) -> Table:
     return counts.for_classes(classes).columns[0].on(classes).T
 
 
-def _audit_variance(channel: Channel, table: Table) -> float:
+def _variance_from_audit(channel: Channel, table: Table) -> float:
     """The variance that an estimated matrix adds to the accuracy."""
     if channel.audit is None:
         return 0.0

@@ -25,7 +25,7 @@ MOSTLY = 0.9
 """A measurement that is zero in this share of the rows may say no more than zero or not."""
 
 _TIMES = (date, time, timedelta, pd.Period)
-_STRENGTHS = (1, 4, 16, 64, 256, 1e9)  # pseudo-counts to try for the overall class shares
+_PRIOR_ROWS = (1, 4, 16, 64, 256, 1e9)  # pseudo-counts to try for the overall class shares
 
 
 def is_measurement(tally: Tally, noisy: bool = False) -> bool:
@@ -101,4 +101,4 @@ def _held_out(table: Table) -> float:
     left_out = np.minimum(rows, 1)
     in_cell, with_value = rows - left_out, table.sum(axis=0)[values] - left_out
     prior = (table.sum(axis=1) / table.sum())[classes]
-    return max(float(rows @ np.log((in_cell + s * prior) / (with_value + s))) for s in _STRENGTHS)
+    return max(float(rows @ np.log((in_cell + s * prior) / (with_value + s))) for s in _PRIOR_ROWS)

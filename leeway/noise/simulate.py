@@ -55,13 +55,13 @@ def corrupt(
     seed = int(np.random.default_rng(random_state).integers(2**63))
     if np.ndim(cast(ArrayLike, data)) == 1:
         cells, model = read_column(data, "data"), as_model(noise, "noise")
-        noisy = _corrupt(cells, None, model, categories, seed, getattr(data, "name", None))
+        noisy = _corrupt_column(cells, None, model, categories, seed, getattr(data, "name", None))
         return _series(noisy, data) if isinstance(data, pd.Series) else _array(noisy, data)
     rows = read_rows(data)
     names = rows.header.names
     models, declared = per_column(noise, names, "noise"), declared_values(categories, names)
     columns = {
-        name: _corrupt(cells, name, model, declared.get(name), seed, stream=name)
+        name: _corrupt_column(cells, name, model, declared.get(name), seed, stream=name)
         for name, cells, model in zip(names, rows.arrays, models, strict=True)
     }
     if isinstance(data, pd.DataFrame):
@@ -92,7 +92,7 @@ def _draw(channel: Channel, true: Codes, generator: np.random.Generator) -> Code
     return (true + step) % size
 
 
-def _corrupt(
+def _corrupt_column(
     cells: Cells,
     name: Hashable,
     model: NoiseModel,

@@ -61,8 +61,8 @@ def table_interval(counts: Table, squares: Table, channel: Channel, level: float
     """Return limits for the true shares behind each row of ``counts``."""
     z = z_score(level)
     means, variances = _means(counts, squares, channel.inverse, z)
-    limits = _limits(means, variances + audit_variance(channel, means), z)
-    return _opened(limits, counts.sum(axis=1) > 0, channel)
+    limits = _normal_limits(means, variances + audit_variance(channel, means), z)
+    return _where_known(limits, counts.sum(axis=1) > 0, channel)
 
 
 def mixed_interval(
@@ -73,13 +73,13 @@ def mixed_interval(
         return counts, counts
     channel, flips, z = as_audited(channel), as_audited(labels.channel), z_score(level)
     if labels.given is None or counts.sum() < (1 - 1e-9) * labels.totals.sum():
-        return _opened(_fieller(counts, squares, channel, flips, z), flips.identified, channel)
+        return _where_known(_fieller(counts, squares, channel, flips, z), flips.identified, channel)
     # Without missing cells to shift it, the mixture is known, so Eq. 20 is linear.
     unmix = np.linalg.pinv(labels.given, rtol=RANK_TOLERANCE)
     means, variances = _means(counts, squares, channel.inverse, z)
     centre = unmix @ means
-    limits = _limits(centre, unmix**2 @ variances + audit_variance(channel, centre), z)
-    return _opened(limits, np.isclose(np.diag(unmix @ labels.given), 1), channel)
+    limits = _normal_limits(centre, unmix**2 @ variances + audit_variance(channel, centre), z)
+    return _where_known(limits, np.isclose(np.diag(unmix @ labels.given), 1), channel)
 
 
 def mean_interval(
@@ -91,7 +91,7 @@ def mean_interval(
     """
     z, scoring = z_score(level), Channel(scores, np.zeros(len(scores)))
     (means,), (variances,) = _means(counts[None], squares[None], scoring, z)
-    return _limits(means, variances + extra, z)
+    return _normal_limits(means, variances + extra, z)
 
 
 def _moments(counts: Table, squares: Table, scores: Channel, z: float) -> Iterator[_Moments]:
@@ -119,7 +119,7 @@ def _means(counts: Table, squares: Table, scores: Channel, z: float) -> tuple[Ta
     return means, (spread.second - 2 * means * spread.first + means**2 * spread.rows) / sums.rows**2
 
 
-def _opened(limits: Limits, classes: Mask, channel: Channel) -> Limits:
+def _where_known(limits: Limits, classes: Mask, channel: Channel) -> Limits:
     """Keep the limits for these classes, and for the values that the channel does not hide."""
     known = classes[:, None] & channel.identified
     return np.where(known, limits[0], 0), np.where(known, limits[1], 1)
@@ -155,11 +155,11 @@ def _fieller(counts: Table, squares: Table, channel: Channel, labels: Channel, z
     c = joint**2 - z**2 * of_joint
     bounded = (a > 0) & (total > 0)
     a = np.where(bounded, a, 1)
-    lower, upper = _limits(b / a, (b**2 - a * c) / a**2, z=1)
+    lower, upper = _normal_limits(b / a, (b**2 - a * c) / a**2, z=1)
     return np.where(bounded, lower, 0), np.where(bounded, upper, 1)
 
 
-def _limits(centre: Table, variance: Table, z: float) -> Limits:
+def _normal_limits(centre: Table, variance: Table, z: float) -> Limits:
     """A centre outside [0, 1] moves to the edge first, so the interval never collapses."""
     centre, radius = np.clip(centre, 0, 1), z * np.sqrt(np.maximum(variance, 0))
     return np.maximum(centre - radius, 0), np.minimum(centre + radius, 1)

@@ -54,7 +54,10 @@ def _correct_features(problem: Problem) -> Table:
 
 
 def project(points: Table) -> Table:
-    """Return the nearest distribution to each row: section 3.1's optimum under Model U."""
+    """Return the nearest distribution to each row: section 3.1's optimum under Model U.
+
+    Model U shrinks all distances alike, so the nearest to Eq. 9's answer also fits the record best.
+    """
     points = points - points.max(axis=-1, keepdims=True)  # keeps precision when they are far away
     falling = -np.sort(-points, axis=-1)
     # Shifting the k largest entries down by shifts[k - 1] would make them sum to one.

@@ -75,7 +75,7 @@ def solve(
     if empty.any():  # a column without a single value has no table: solve a constant in its place
         channels = [channel if channel.size else Channel.symmetric(1, 1) for channel in channels]
     problem = Problem(tables.padded().array, channels, mixing)
-    table, pseudo, converged = _estimate(problem, method, alpha)
+    table, pseudo, converged = _by_method(problem, method, alpha)
     true, signal = problem.true, problem.signal * ~empty
     status = np.full(len(signal), "exact", "U14")
     if not problem.is_clean:
@@ -95,7 +95,7 @@ def check_settings(method: object, alpha: object) -> None:
         raise ValueError(f"alpha must be 'auto' or a number, 0 or more, got {alpha!r}.")
 
 
-def _estimate(problem: Problem, method: str, alpha: float | str) -> tuple[Table, Table, Mask]:
+def _by_method(problem: Problem, method: str, alpha: float | str) -> tuple[Table, Table, Mask]:
     """Return the tables, their pseudo-counts, and which columns converged."""
     true, converged = problem.true, np.ones(len(problem.signal), bool)
     smooths = method == "bayes" and alpha != 0

@@ -11,8 +11,8 @@ from leeway.data.codes import Coded, combine
 from leeway.data.columns import read_columns
 from leeway.data.counts import POWERS, Column, check_size, cross
 from leeway.data.rows import read_rows
-from leeway.data.types import ColumnLike, Value
-from leeway.solvers.draws import DESIGN, ROWS, SQUARES, WEIGHTS, Sums
+from leeway.data.types import Codes, ColumnLike, Value
+from leeway.solvers.draws import ROWS, Sums
 from leeway.solvers.intervals import z_score
 from leeway.survey.sampling import NO_ROWS, Sampling
 
@@ -27,7 +27,8 @@ class Study:
     """
 
     def __init__(self, columns: Arguments, design: Arguments, level: float) -> None:
-        z, cells = z_score(level), read_columns(**columns, **design)
+        z_score(level)  # refuses an impossible level
+        cells = read_columns(**columns, **design)
         given = {name: Column.of(name, cells[name]) for name in columns if name in cells}
         coded = [column.coded for column in given.values()]
         size, shape = len(coded[0].codes), [len(column.levels) for column in coded]
@@ -45,14 +46,17 @@ class Study:
         }
         if "strata" in cells or "clusters" in cells:
             check_size(len(self.sizes), [rows.size])
-            _, cell = np.unique(combine(coded, slice(None)), return_inverse=True)
-            by = self.columns["by"].coded.codes if "by" in given else np.zeros_like(cell)
-            # The variance is stretched so that normal limits become Student's.
-            stretch = sampling.quantiles(level, by[cell])[by[cell]] / z
-            marks = sparse.csr_array((np.nan_to_num(stretch), (np.arange(size), cell)))
-            variances, directions = np.linalg.eigh(sampling.covariance(marks))
-            self._sums = np.vstack([self._sums, (directions * np.sqrt(variances.clip(0))).T])
-            self._sums[:, cell[np.isnan(stretch)]] = 0  # a group within one cluster says nothing
+            self._add_design(sampling, combine(coded, slice(None)), level)
+
+    def _add_design(self, sampling: Sampling, keys: Codes, level: float) -> None:
+        """Add the sums' principal components, stretched so that normal limits are Student's."""
+        _, cell = np.unique(keys, return_inverse=True)  # each row's combination
+        groups = self.columns["by"].coded.codes[cell] if "by" in self.columns else 0 * cell
+        stretch = sampling.quantiles(level, groups)[groups] / z_score(level)
+        marks = sparse.csr_array((np.nan_to_num(stretch), (np.arange(len(cell)), cell)))
+        variances, directions = np.linalg.eigh(sampling.covariance(marks))
+        self._sums = np.vstack([self._sums, (directions * np.sqrt(variances.clip(0))).T])
+        self._sums[:, cell[np.isnan(stretch)]] = 0  # a group within one cluster says nothing
 
     def sums(self, **axes: Sequence[Value]) -> Sums:
         """Return the table over these columns' values, in units that are each worth one row.
@@ -63,14 +67,12 @@ class Study:
         places = np.array([self.columns.get(name, absent).codes(axes[name]) for name in axes])
         kept, shape = (places >= 0).all(axis=0), [len(values) for values in axes.values()]
         cell = np.ravel_multi_index(places[:, kept], shape)
-        table = np.array([np.bincount(cell, own[kept], prod(shape)) for own in self._sums])
-        table = table.reshape(-1, *shape)
-        if not table[WEIGHTS].any():
+        flat = (np.bincount(cell, own[kept], prod(shape)) for own in self._sums)
+        weights, squares, rows, *design = (table.reshape(shape) for table in flat)
+        if not weights.any():
             raise ValueError(NO_ROWS)
-        unit = table[SQUARES].sum() / table[WEIGHTS].sum()
-        return np.stack(
-            [table[WEIGHTS] / unit, table[SQUARES] / unit**2, table[ROWS], *table[DESIGN] / unit]
-        )
+        unit = squares.sum() / weights.sum()
+        return np.stack([weights / unit, squares / unit**2, rows, *np.divide(design, unit)])
 
 
 def combinations(table: object) -> tuple[ColumnLike, list[Value]]:

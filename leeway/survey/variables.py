@@ -22,7 +22,7 @@ StudyNoise: TypeAlias = NoiseLike | Mapping[Hashable, NoiseLike] | Literal["shar
 UNSEEN = "(any other)"
 """The second value of a clean column that shows only one."""
 
-_NO_FOR_YES = NO_FOR_YES | {"case": "control", "exposed": "unexposed"}
+_STUDY_PAIRS = NO_FOR_YES | {"case": "control", "exposed": "unexposed"}
 
 
 class Variable:
@@ -97,7 +97,9 @@ class Variable:
             )
         if yes is not None and yes not in values and values[1] is not UNSEEN:
             raise ValueError(f"{argument}={yes!r} is not among {listing(values)}.")
-        position = _find_yes(values, self.models.values()) if yes is None else int(values[0] != yes)
+        position = (
+            _implied_yes(values, self.models.values()) if yes is None else int(values[0] != yes)
+        )
         if position is None:
             raise ValueError(f"Say which of {listing(values)} is meant, with {argument}=.")
         if yes_position(values) is None:  # a test that names no positive value then means this one
@@ -159,9 +161,9 @@ def _signs(model: NoiseModel) -> dict[str, Value]:
     return {sign: value for sign, value in signs.items() if value is not None}
 
 
-def _find_yes(values: list[Value], models: Collection[NoiseModel]) -> int | None:
-    """The position of the value that means yes, by the words or else by the models' say-so."""
-    if (position := yes_position(values, _NO_FOR_YES)) is not None:
+def _implied_yes(values: list[Value], models: Collection[NoiseModel]) -> int | None:
+    """The position of the value that means yes, by the words or else by the models' signs."""
+    if (position := yes_position(values, _STUDY_PAIRS)) is not None:
         return position
     said = {find_yes(values, **signs) for signs in map(_signs, models) if signs}
     return said.pop() if len(said) == 1 else None
@@ -171,7 +173,7 @@ def _opposite(value: Value) -> Value:
     """Yes for no, 0 for 1 and so on, written alike; otherwise None."""
     if not isinstance(value, str):
         return type(value)(not value) if value in (0, 1) else None
-    other = (_NO_FOR_YES | {no: yes for yes, no in _NO_FOR_YES.items()}).get(value.lower())
+    other = (_STUDY_PAIRS | {no: yes for yes, no in _STUDY_PAIRS.items()}).get(value.lower())
     if other is None or value.islower():
         return other
     return other.upper() if value.isupper() else other.title()

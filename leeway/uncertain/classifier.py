@@ -138,7 +138,7 @@ class UncertainClassifier(Classifier):
         for name, values in columns_of(X).items():
             cells = cells_of(X, name, values)
             assumed.append(self._assumed(name, values, weights @ np.nan_to_num(cells)))
-            evidence = _evidence(name, cells, assumed[-1])
+            evidence = _as_likelihoods(name, cells, assumed[-1])
             kept = (weights > 0) & ~np.isnan(evidence[:, 0])
             which, found = _find_distinct(evidence[kept])
             size += len(found) * (len(values) + n_classes)
@@ -173,7 +173,7 @@ class UncertainClassifier(Classifier):
                 "the same values, pass categories=model.categories_ to likelihoods."
             )
         arrays = [
-            _evidence(name, cells_of(X, name, values), assumed)
+            _as_likelihoods(name, cells_of(X, name, values), assumed)
             for (name, values), assumed in zip(self.categories_.items(), self._assumptions)
         ]
         return Rows(self._fit.counts.header, arrays, len(X))
@@ -185,7 +185,7 @@ class UncertainClassifier(Classifier):
         yield slice(None), scores
 
 
-def _evidence(name: Hashable, cells: Table, assumed: Table | None) -> Table:
+def _as_likelihoods(name: Hashable, cells: Table, assumed: Table | None) -> Table:
     """Return likelihoods that sum to one in each row, and NaN for a missing cell."""
     if assumed is not None:
         rounding = 0.005 * (cells.shape[1] + 1)  # tags may be written with two decimals

@@ -222,7 +222,11 @@ def _fit(
     exact: bool,
     sandwich: bool,
 ) -> tuple[Table, Table]:
-    """Return a row of results for each term, and the estimates' covariance."""
+    """Return a row of results for each term, and the estimates' covariance.
+
+    ``noisy`` starts with the outcome. If all is ``exact``, the limits are Wald's. A ``sandwich``
+    variance allows for weights, strata and clusters.
+    """
     whiten = _whitening(designs)
     whitened = [whiten.T @ columns for columns in designs]
     objective = Model(noisy[0], noisy[1:], whitened, sampling.counts * sampling.weights).objective
@@ -262,6 +266,7 @@ def _whitening(designs: list[Table]) -> Table:
 
 
 def _complete(cells: Mapping[str, Cells], size: int) -> np.ndarray:
+    """Mark the rows that have all these cells."""
     present = [
         ~np.isnan(own) if own.dtype.kind == "f" else factorize(own, name).present()
         for name, own in cells.items()

@@ -60,8 +60,9 @@ class Model:
         truths = product(*(range(covariate.size) for covariate in covariates))
         exact = not isinstance(outcome.errors, str) and are_clean(outcome.errors)
         outcomes: list[Codes | int] = [outcome.values] if exact else [0, 1]
+        # The chance of each combination of true covariates is a logit on the exact ones.
         mixture = [self._logit("covariates", len(designs), _span(designs))] if covariates else []
-        cases = []
+        cases = []  # one for each combination of true covariates and true outcome
         for k, (truth, columns) in enumerate(zip(truths, designs)):
             regression = Logit(0, 2, columns)
             for y in outcomes:
@@ -83,14 +84,18 @@ class Model:
     def _errors(
         self, own: Recorded, true: int, outcome: Codes | int, columns: Table | None
     ) -> Case:
-        """Return the chance of what was recorded and checked, given a variable's true value."""
-        known = np.where((own.true < 0) | (own.true == true), 0, -np.inf)
+        """Return the chance of what was recorded and checked, given a variable's true value.
+
+        Error rates that only checked rows reveal are a logit: on a constant if they are shared, and
+        otherwise on the groups, or for an outcome without groups, on the formula's ``columns``.
+        """
+        known = np.where((own.true < 0) | (own.true == true), 0, -np.inf)  # a check is certain
         groups = np.broadcast_to(outcome, self.n_rows) if own.groups is None else own.groups
         if isinstance(own.errors, str):
             if own.errors == "shared":
                 columns = np.ones((1, self.n_rows))
             elif columns is None or own.groups is not None:
-                columns = 1.0 * (np.arange(max(groups.max(), 1) + 1)[:, None] == groups)
+                columns = np.eye(max(groups.max() + 1, 2))[:, groups]
             return Case(known, [self._logit((own, true), own.size, columns).of(own.values)])
         factors = []
         for channel in dict.fromkeys(own.errors):
