@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from leeway import LeewayNetwork, consensus, noise, survey
+from leeway import CorrectedClassifier, LeewayNetwork, consensus, noise, survey
 from leeway.errors import UnconvergedWarning
-from leeway.models.corrected import matrix
 from leeway.solvers import em
 
 
@@ -64,9 +65,12 @@ def test_running_out_of_steps_is_reported(monkeypatch):
 
 def test_the_label_matrix_of_classes_that_overlap(assert_finishes):
     rng = np.random.default_rng(0)
-    proba = rng.dirichlet([12, 3], 20_000)
-    counts = rng.multinomial(1, proba @ [[0.9, 0.1], [0.3, 0.7]])
-    assert_finishes(lambda: matrix.improve(proba, counts, np.eye(2) * 0.9 + 0.05), atol=0.002)
+    X = rng.normal(size=(5000, 1))
+    true = rng.random(5000) < expit(1 + 3 * X[:, 0])
+    y = noise.corrupt(1 * true, noise.Matrix([[0.9, 0.3], [0.1, 0.7]]), rng)
+    model = CorrectedClassifier(LogisticRegression(), random_state=0)
+    assert_finishes(lambda: model.fit(X, y).label_noise_, atol=0.002)
+    assert model.corrected_
 
 
 def nearly_singular():

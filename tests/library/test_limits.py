@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from leeway import LeewayClassifier, LeewayNetwork, noise
-from leeway.uncertain import UncertainClassifier, classifier
+from leeway.uncertain import UncertainClassifier
 
 
 @pytest.mark.parametrize("estimator", [LeewayClassifier, LeewayNetwork])
@@ -22,11 +22,11 @@ def test_too_many_matrix_entries_are_refused():
         LeewayClassifier(noise.Random(0.1)).fit(X, [0, 1])
 
 
-def test_too_many_distinct_cells_are_refused_with_a_remedy_that_works(monkeypatch):
-    monkeypatch.setattr(classifier, "MAX_DISTINCT", 2000)
+def test_too_many_distinct_cells_are_refused_with_a_remedy_that_works():
     columns = pd.MultiIndex.from_product([["a"], ["no", "yes"]])
-    X = pd.DataFrame(np.random.default_rng(0).uniform(0.1, 1, (1000, 2)), columns=columns)
-    y, model = X["a", "yes"] > X["a", "no"], UncertainClassifier("likelihoods")
-    with pytest.raises(ValueError, match=r"limit of 2,000.*X.round\(1\)"):
-        model.fit(X, y)
-    assert model.fit(X.round(1), y).score(X, y) > 0.9
+    X = pd.DataFrame(np.random.default_rng(0).uniform(0.1, 1, (40_000, 2)), columns=columns)
+    classes = pd.Categorical(1 * (X["a", "yes"] > X["a", "no"]), range(250))
+    model = UncertainClassifier("likelihoods")
+    with pytest.raises(ValueError, match=r"limit of 10,000,000.*X.round\(1\)"):
+        model.fit(X, classes)
+    assert model.fit(X.round(1), classes).score(X[:1000], classes[:1000]) > 0.9

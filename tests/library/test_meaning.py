@@ -14,7 +14,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.feature_selection import VarianceThreshold
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
@@ -85,7 +85,12 @@ def test_noise_that_a_renumbering_cannot_swap_works_inside_any_wrapper(wrapper, 
     ids=repr,
 )
 def test_noise_that_a_renumbering_could_misplace_is_refused(wrapper, model, message):
-    fit = WRAPPERS.get(wrapper, lambda m, y: m.fit(BLANK, y - 1))
+    renumbered = {
+        "by hand": lambda m, y: m.fit(BLANK, y - 1),
+        # Unlike cross_val_predict, this lets its workers live after an error.
+        "in workers": lambda m, y: cross_val_score(m, BLANK, y - 1, cv=2, n_jobs=2),
+    }
+    fit = (WRAPPERS | renumbered)[wrapper]
     with pytest.raises(ValueError, match=message):
         fit(LeewayClassifier(label_noise=model), np.where(SAID_YES, 1, 2))
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from leeway import LeewayClassifier, LeewayNetwork, LeewayWarning, experiments
-from leeway.data.values import in_order
 
 
 def draw(kind, rng, rows):
@@ -134,7 +133,8 @@ def test_a_word_among_fractions_is_refused_but_a_blank_is_missing():
 
 
 def test_values_are_in_the_order_that_people_use():
-    assert in_order(["10", "b", "2", "A", 3, "-1"]) == [3, "-1", "2", "10", "A", "b"]
+    model = LeewayClassifier().fit([["10"], ["b"], ["2"], ["A"], [3], ["-1"]], [0] * 6)
+    assert model.categories_[0] == [3, "-1", "2", "10", "A", "b"]
     model = LeewayClassifier().fit([["10"], ["2"]], ["10", "2"])
     assert model.categories_[0] == ["2", "10"]
     assert list(model.classes_) == list(np.unique(["10", "2"]))

@@ -115,6 +115,14 @@ def test_a_design_may_differ_with_the_outcome_or_between_groups():
     assert wider.covariance.iloc[0, 0] > 1.1 * fit.covariance.iloc[0, 0]
 
 
+def test_a_table_of_counts_may_list_many_noisy_codes_once():
+    d = pd.DataFrame({"x": range(12), "y": [0, 1] * 6, "n": 50})
+    fit = survey.regression("y ~ x", d, {"x": 0.1}, counts="n")
+    rows = survey.regression("y ~ x", d.loc[d.index.repeat(50)], {"x": 0.1})
+    close(fit.coefficients, rows.coefficients, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("values", [("No", "Yes"), (False, True), ("control", "case")])
 def test_words_booleans_and_gaps(table, values):

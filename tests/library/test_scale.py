@@ -70,9 +70,9 @@ def test_dask_partitions_on_two_workers_equal_one_fit(data):
     frame = dd.from_pandas(table, npartitions=5)
     frame = frame[frame["row"] >= 3000]  # empties the first partition
     kept, columns = table[3000:], list(X.columns)
-    cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
+    # Over TCP the counts are serialized, as they would be between machines.
+    settings = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **settings)
     with cluster, Client(cluster):
         model = LeewayClassifier(NOISE, test_noise=0).fit(
             frame[columns], frame["y"], frame["weight"]

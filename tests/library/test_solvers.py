@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from leeway import noise, solvers
+from leeway import LeewayClassifier, noise, solvers
 from leeway.channel import Channel, compatibility
 from leeway.solvers import Mixing, newton, paper
 from leeway.solvers.labels import LabelNoise
-from leeway.solvers.problem import Problem
 
 SCENARIOS = ["features", "labels", "both"]
 
@@ -177,10 +176,12 @@ def test_bounds_match_feasibility_on_both_sides(seed):
             assert (t <= low or t >= high) == ((solution >= 0) & (solution <= 1)).all()
 
 
-def test_the_adjoint_is_the_transpose_with_missing_cells():
-    rng = np.random.default_rng(0)
-    mixing = Mixing(rng.dirichlet(np.ones(3), 3), rng.uniform(0.2, 1, (3, 2)))
-    channels = [noise.Random(0.3).channel(4), noise.Uniform(0.2).channel(3)]
-    problem = Problem(np.ones((3, 7)), channels, mixing)
-    a, b = rng.random((2, 3, 7))
-    assert (problem.differential(a) * b).sum() == pytest.approx((a * problem.adjoint(b)).sum())
+@pytest.mark.parametrize("method", solvers.METHODS)
+def test_gaps_that_depend_on_the_true_class_do_not_bias_the_tables(method):
+    prior, truth, features, labels, _ = random_case(0, "both")
+    answered = np.array([[0.9], [0.5], [0.2]])
+    image = labels * prior @ np.hstack([answered * truth @ features.T, 1 - answered])
+    X, y = [[0], [1], [2], [3], [None]] * 3, np.repeat(range(3), 5)
+    told = noise.Matrix(features), noise.Matrix(labels)
+    model = LeewayClassifier(*told, method=method, weights="counts").fit(X, y, 1e10 * image.ravel())
+    np.testing.assert_allclose(model.conditional(0), truth, atol=1e-5)

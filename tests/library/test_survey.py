@@ -9,9 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from leeway import LeewayClassifier, LeewayWarning, noise, survey
-from leeway.channel import normalize
 from leeway.errors import NoiseMismatchWarning
-from leeway.solvers.draws import Draws
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -210,6 +208,13 @@ def test_checked_rows_have_their_own_error_rates_in_each_group():
     close(second.loc["odds_ratio"], first.loc["odds_ratio"])
 
 
+def test_checked_rows_share_out_each_of_three_recorded_values():
+    said, true = np.repeat([0, 1, 2], 4), [0, 1, 2, None] * 3
+    found = survey.prevalence(said, true=true, counts=[8, 2, 0, 490, 1, 8, 1, 290, 0, 5, 5, 190])
+    close(found["estimate"], [0.43, 0.44, 0.13])
+    assert (found["lower"] < found["estimate"] - 0.04).all() and (found["upper"] < 0.65).all()
+
+
 @pytest.mark.parametrize("design", ["shared", "known", "audited"])
 def test_checked_rows_maximize_the_likelihood(design):
     counts = CERVIX["n"].to_numpy().reshape(2, 2, 3)
@@ -268,9 +273,8 @@ def test_redrawing_one_clean_share_gives_the_mid_p_interval():
         return stats.binom.cdf(2, 60, p) + stats.binom.pmf(3, 60, p) / 2
 
     expected = [optimize.brentq(lambda p, q=q: tail(p) - q, 0, 1) for q in (0.975, 0.025)]
-    draws = Draws(0.95)
-    shares = normalize(draws.cells(np.array([[3.0, 57]] * 3)))
-    close(draws.limits(shares)[:, 0], [0.05, *expected], rtol=0.05)
+    perfect = audit_of([10**7, 0, 0, 10**7])  # any audit has the counts redrawn
+    close(survey.prevalence([1, 0], perfect, counts=[3, 57]).loc[1], [0.05, *expected], rtol=0.05)
 
 
 def unknown(function, *columns, category=LeewayWarning, **given):

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 from leeway import LeewayClassifier, noise, planning, uncertainty
-from leeway.channel import Channel, compatibility
+from leeway.channel import compatibility
 from leeway.datasets import load_car
 from leeway.errors import NoiseMismatchWarning
-from leeway.solvers import intervals, shares
-from leeway.solvers.labels import LabelNoise
 
 PRIOR = np.array([0.55, 0.3, 0.15])
 TRUTH = np.array([[0.6, 0.25, 0.1, 0.05], [0.1, 0.2, 0.3, 0.4], [0.3, 0.1, 0.45, 0.15]])
@@ -18,8 +16,8 @@ FEATURES, LABELS = noise.Random(0.3, 1).matrix(4), noise.Random(0.25, 2).matrix(
 
 
 def audited(rng, matrix, cases):
-    audit = rng.multinomial(cases, matrix.T).T * 1.0
-    return Channel.dense(audit / cases, audit)
+    true, observed = np.indices(matrix.shape).reshape(2, -1)
+    return noise.Audited(observed, true, rng.multinomial(cases, matrix.T).ravel())
 
 
 @pytest.mark.parametrize("rows", [500, 20_000])
@@ -31,21 +29,17 @@ def test_intervals_cover_at_their_level(scenario, rows):
     features = np.eye(4) if scenario in ("clean", "labels") else FEATURES
     labels = np.eye(3) if scenario in ("clean", "features") else LABELS
     image = labels * PRIOR @ TRUTH @ features.T
-    tables, priors = [], []
-    for counts in rng.multinomial(rows, image.ravel(), 400).reshape(-1, 3, 4) * 1.0:
-        told = [Channel.dense(features), Channel.dense(labels)]
+    tables, priors, (y, x) = [], [], np.indices(image.shape).reshape(2, -1)
+    told = [noise.Matrix(features), noise.Matrix(labels)]
+    if scenario == "compatibility":
+        told[1] = noise.Compatibility(compatibility(labels, PRIOR))
+    for counts in rng.multinomial(rows, image.ravel(), 150):
         if scenario == "audited":
             told = [audited(rng, features, 200), audited(rng, labels, 200)]
-        given = compatibility(labels, PRIOR) if scenario == "compatibility" else None
-        label_noise = LabelNoise(counts.sum(axis=1), told[1], given)
-        lower, upper = intervals.mixed_interval(counts, counts, told[0], label_noise, 0.95)
-        if label_noise.is_clean:
-            lower, upper = shares.limits(np.stack([counts] * 3), told[0], 0.95)
+        model = LeewayClassifier(*told, method="mle", weights="counts").fit(x[:, None], y, counts)
+        lower, upper = np.array(model.interval(0))
         tables.append((lower <= TRUTH) & (upper >= TRUTH))
-        totals = label_noise.totals
-        lower, upper = shares.limits(np.stack([[totals]] * 3), told[1], 0.95)
-        if given is not None:
-            lower, upper = intervals.mean_interval(given.T, totals, 0.95, totals)
+        lower, upper = np.array(model.prior_interval())
         priors.append((lower <= PRIOR) & (upper >= PRIOR))
     assert 0.92 <= np.mean(tables) <= 0.98
     assert 0.92 <= np.mean(priors) <= 0.98
