@@ -24,7 +24,10 @@ class Estimate(NamedTuple):
 
     Parameters
     ----------
-    estimate, lower, upper : float
+    estimate : float
+        NaN if the data cannot give one.
+    lower, upper : float
+        The confidence limits.
 
     Examples
     --------

@@ -221,7 +221,10 @@ class Audited(Tabulated):
             self._sources = frozenset(_fingerprints(observed)[paired].tolist())
 
     def is_from(self, column: ColumnLike) -> bool:
-        """Whether the audited cases are evidently some of this column's own rows."""
+        """Whether the audited cases are evidently some of this column's own rows.
+
+        :meta private:
+        """
         return bool(self._sources) and bool(np.isin([*self._sources], _fingerprints(column)).all())
 
     def matrix(self, values: Values, column: Hashable = None) -> Table:

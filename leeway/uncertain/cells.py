@@ -141,7 +141,14 @@ class UnaryEncoding:
         return cls(0.5, 1 / (1 + math.exp(epsilon)))
 
     def epsilon(self) -> float:
-        """Return the local differential privacy of one report."""
+        """Return the local differential privacy of one report.
+
+        Examples
+        --------
+        >>> from leeway.uncertain import UnaryEncoding
+        >>> round(UnaryEncoding.optimized(1.5).epsilon(), 2)
+        1.5
+        """
         return math.log(self.p * (1 - self.q) / (self.q * (1 - self.p)))
 
     def simulate(
@@ -155,6 +162,12 @@ class UnaryEncoding:
         random_state : int or numpy.random.Generator, optional
         categories : mapping or list, optional
             Each column's values, where the rows may not show them all.
+
+        Examples
+        --------
+        >>> from leeway.uncertain import UnaryEncoding
+        >>> UnaryEncoding.rappor(20).simulate([["a"], ["b"]], random_state=0).to_numpy().tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
         """
         truth = likelihoods(X, 0, categories)
         chance = np.random.default_rng(random_state).random(truth.shape)

@@ -32,13 +32,18 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("rows", [200, 70_000])
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_categorical_nbs_answer(form, rows):
-    rng = np.random.default_rng(0)
+@pytest.fixture(scope="module", params=[200, 70_000])
+def codes(request):
+    rng, rows = np.random.default_rng(0), request.param
     y = rng.choice(3, rows, p=[0.5, 0.3, 0.2])
     X = (rng.integers(0, 5, (rows, 4)) + y[:, None]) % [2, 7, 3, 5]
-    expected, given = CategoricalNB().fit(X, y).predict_proba(X), FORMS[form](X)
+    return X, y, CategoricalNB().fit(X, y).predict_proba(X)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_categorical_nbs_answer(form, codes):
+    X, y, expected = codes
+    given = FORMS[form](X)
     model = LeewayClassifier(alpha=1).fit(given, y)
     np.testing.assert_allclose(model.predict_proba(given), expected, atol=1e-12)
     np.testing.assert_allclose(model.predict_proba(given[:3]), expected[:3], atol=1e-12)

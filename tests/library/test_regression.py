@@ -56,13 +56,16 @@ def test_a_noisy_outcome_a_noisy_covariate_and_an_audit_share_one_likelihood():
     d, cases = study(3000), np.array([[90, 12], [10, 38]])
     audit = noise.Audited([0, 0, 1, 1], [0, 1, 0, 1], cases.ravel())
 
+    z, seen, said = (d[name].to_numpy() for name in ("z", "seen", "said"))
+    flips = TEST.matrix(2)
+
     def loss(p):
         clear, hit = expit(p[5:])
         matrix, total = np.array([[clear, 1 - hit], [1 - clear, hit]]), 0
         for x, y in np.ndindex(2, 2):
-            exposed = expit((2 * x - 1) * (p[3] + p[4] * d["z"]))
-            ill = expit((2 * y - 1) * (p[0] + p[1] * x + p[2] * d["z"]))
-            total += exposed * ill * matrix[d["seen"], x] * TEST.matrix(2)[d["said"], y]
+            exposed = expit((2 * x - 1) * (p[3] + p[4] * z))
+            ill = expit((2 * y - 1) * (p[0] + p[1] * x + p[2] * z))
+            total += exposed * ill * matrix[seen, x] * flips[said, y]
         return -np.log(total).sum() - (cases * np.log(matrix)).sum()
 
     fit = survey.regression("said ~ seen + z", d, {"seen": audit, "said": TEST})

@@ -13,8 +13,8 @@ TEST = noise.Misclassification(0.85, 0.9)
 TRIALS = 200
 
 
-def record(true, generator, design=TEST):
-    return generator.binomial(1, design.matrix(2)[1, true])
+def record(true, generator):
+    return generator.binomial(1, np.where(true, TEST.sensitivity, 1 - TEST.specificity))
 
 
 def audit(generator):
@@ -24,8 +24,11 @@ def audit(generator):
 
 def check(true, recorded, generator):
     """Reveal the truth of 25 rows with each recorded value."""
-    order = pd.Series(generator.random(len(true))).groupby(recorded).rank()
-    return np.where(order <= 25, true, np.nan)
+    order, checked = np.argsort(generator.random(len(true))), np.full(len(true), np.nan)
+    for value in np.unique(recorded):
+        rows = order[recorded[order] == value][:25]
+        checked[rows] = true[rows]
+    return checked
 
 
 def assert_covers(trial, truth, least=0.91):
