@@ -77,6 +77,8 @@ class Tables:
     def padded(self) -> "Tables":
         """Give each column that has no values one, which no row holds."""
         sizes, starts = self.segments.sizes, self.segments.starts
+        if sizes.all():
+            return self
         return Tables(np.insert(self.array, starts[sizes == 0], 0, axis=1), Segments(sizes.clip(1)))
 
 

@@ -79,6 +79,8 @@ class Problem:
         matrix, before, after = self.mixing.compatibility, self._before, self._after
         if squared:
             matrix, before, after = matrix**2, before**2, after**2
+        if self.mixing.answered is None:  # the usual case, in the solver's innermost loop
+            return (matrix.T if adjoint else matrix) @ table
         if adjoint:
             return before * (matrix.T @ (after * table))
         return after * (matrix @ (before * table))

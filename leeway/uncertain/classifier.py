@@ -137,7 +137,7 @@ class UncertainClassifier(Classifier):
         assumed, distinct, tables, size = [], [], [], 0
         for name, values in columns_of(X).items():
             cells = cells_of(X, name, values)
-            assumed.append(self._assumed(name, values, weights @ np.nan_to_num(cells)))
+            assumed.append(self._assumed(name, values, cells, weights))
             evidence = _as_likelihoods(name, cells, assumed[-1])
             kept = (weights > 0) & ~np.isnan(evidence[:, 0])
             which, found = _find_distinct(evidence[kept])
@@ -153,11 +153,14 @@ class UncertainClassifier(Classifier):
             np.add.at(tables[-1], (classes[kept], which), weights[kept])
         return assumed, distinct, tables
 
-    def _assumed(self, name: Hashable, values: list[Value], totals: Table) -> Table | None:
-        """The prior in a column's tags, whose ``totals`` are given; likelihoods contain none."""
+    def _assumed(
+        self, name: Hashable, values: list[Value], cells: Table, weights: Table
+    ) -> Table | None:
+        """The prior in a column's tags; likelihoods contain none."""
         if self.cells == "likelihoods":
             return None
         if self.tag_prior is None:
+            totals = weights @ np.nan_to_num(cells)
             return np.where(totals > 0, totals, 1)
         given = pd.Series(self.tag_prior.get(name), dtype=float).reindex(values)
         if not (given > 0).all():
