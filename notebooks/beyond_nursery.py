@@ -11,7 +11,7 @@
 data_sets: list[str] = ["nursery", "car", "chess", "mushroom", "votes"]  # Names or CSV paths
 seeds: list[int] = [0, 1, 2]  # Each seed repeats every experiment afresh [0, 1000000]
 noise_levels: list[float] | None = None  # Values of t; None means the paper's grid [0, 1]
-repeats: int = 10  # Samples at each noise level, for each seed [1, 1000]
+repeats: int = 5  # Samples at each noise level, for each seed [1, 1000]
 
 # %% tags=["hide-cell"]
 from itertools import product
@@ -60,7 +60,7 @@ table(facts, digits=2)
 # %% [markdown]
 # ## The grid
 #
-# Each figure is run as in its own chapter, and judged by the same tests and
+# Each figure is run as in its own chapter, but with fewer samples, and judged by the same tests and
 # [the same rule](../book/claims.md).
 
 # %%

@@ -96,10 +96,10 @@ def settle(
     if is_measurement(tally, noisy) and not set(tally.values) <= set(noise_values):
         if noisy or declared is not None:
             raise ValueError(
-                f"Column {name!r} is continuous, but is declared categorical by its noise or "
-                "categories. Bin it first, for example with pandas.cut; or, if its numbers are "
-                "codes, use astype('category'). In a classifier, a per-column noise mapping can "
-                "also leave it out."
+                f"Column {name!r} is continuous, but noise, categories= and a study's outcome "
+                "are for categories. Bin it first, for example with pandas.cut; or, if its numbers "
+                "are codes, use astype('category'). In a classifier, a per-column noise mapping "
+                "can also leave it out."
             )
         return binned(name, tally, binning.BINS)
     if not noise_values:

@@ -253,7 +253,8 @@ def _is_number(value: Value) -> bool:
 
 def _check_binary(values: list[Value]) -> None:
     if len(values) != 2:
-        remedy = "Make the others missing." if values[2:] else "Declare both as its categories."
+        too_many = "Merge the spellings of one answer, and make any other value missing."
+        remedy = too_many if values[2:] else "Declare both as its categories."
         raise ValueError(
             f"this model is for two values, but there are {len(values)}: {listing(values)}. "
             + remedy

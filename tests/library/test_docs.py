@@ -1,10 +1,12 @@
 """The examples in the README, the manual and the docstrings give what they show."""
 
 import doctest
+import inspect
 import re
 import runpy
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -33,3 +35,27 @@ def test_docstring_examples(source):
     name = ".".join(source.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     failed, attempted = doctest.testmod(import_module(name))
     assert attempted and not failed
+
+
+def listed():
+    """Yield the name of each class and function in the API reference."""
+    text = (ROOT / "book/api.md").read_text("utf-8")
+    yield from re.findall(r"auto(?:class|function|exception):: ([\w.]+)", text)
+    for module, members in re.findall(r"automodule:: ([\w.]+)\n +:members:(.*)", text):
+        names = members.replace(",", " ").split() or own_functions(import_module(module))
+        yield from (f"{module}.{name}" for name in names)
+
+
+def own_functions(module):
+    functions = inspect.getmembers(module, inspect.isfunction)
+    return [name for name, f in functions if f.__module__ == module.__name__ and name[0] != "_"]
+
+
+@pytest.mark.parametrize("name", list(listed()))
+def test_the_reference_gives_parameters_and_an_example(name):
+    entry = resolve_name(name)
+    assert ">>> " in entry.__doc__
+    if not issubclass(entry if inspect.isclass(entry) else object, Warning):
+        public = [word for word in inspect.signature(entry).parameters if word[0] != "_"]
+        described = entry.__doc__.partition(">>> ")[0]
+        assert [word for word in public if not re.search(rf"\b{word}\b", described)] == []

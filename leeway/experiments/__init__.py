@@ -15,12 +15,12 @@ from leeway.channel import dependence
 from leeway.data.rows import Rows
 from leeway.data.types import Codes, ColumnLike, Table, TableLike, Value
 from leeway.errors import listing
+from leeway.experiments.sample import Sample
 from leeway.methods import Factory, OnCleanRows
 from leeway.models.base import NoisyClassifier
 from leeway.models.naive_bayes import LeewayClassifier
 from leeway.noise import Matrix, NoiseModel, Random, Uniform
 from leeway.noise.declared import ColumnNoise, NoiseLike
-from leeway.noise.sample import Sample
 
 Family: TypeAlias = Callable[[float, int], NoiseLike]
 """Noise that follows a sweep: a function from a level t and a seed to a noise model."""
