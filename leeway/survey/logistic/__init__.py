@@ -18,9 +18,9 @@ from leeway.data.rows import read_rows
 from leeway.data.types import Cells, Table, TableLike, Value
 from leeway.errors import LeewayWarning, listing, warn
 from leeway.solvers.intervals import z_score
-from leeway.survey.regression.fitting import covariance_of
-from leeway.survey.regression.formula import Terms, split
-from leeway.survey.regression.model import Model, Recorded
+from leeway.survey.logistic.fitting import covariance_of
+from leeway.survey.logistic.formula import Terms, split
+from leeway.survey.logistic.model import Model, Recorded
 from leeway.survey.sampling import NO_ROWS, Sampling
 from leeway.survey.tables import prevalence
 from leeway.survey.variables import StudyNoise, Variable

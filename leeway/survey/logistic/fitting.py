@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 
 from leeway.data.codes import blocks
 from leeway.data.types import Mask, Table
-from leeway.survey.regression.likelihood import Likelihood, Observations
+from leeway.survey.logistic.likelihood import Likelihood, Observations
 
 BLOCK_ROWS = 8_000  # are worked on at a time, to stay in the cache; a large fit starts on so many
 MAX_ITERATIONS = 200

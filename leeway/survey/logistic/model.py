@@ -11,8 +11,8 @@ from leeway.channel import Channel, are_clean
 from leeway.data.counts import Column
 from leeway.data.types import Codes, Table, Value
 from leeway.survey.checked import Errors
-from leeway.survey.regression.fitting import Objective
-from leeway.survey.regression.likelihood import Case, Logit, Observations
+from leeway.survey.logistic.fitting import Objective
+from leeway.survey.logistic.likelihood import Case, Logit, Observations
 from leeway.survey.variables import Variable
 
 RIDGE = 1e-3
