@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from leeway.channel import Channel, normalize
 from leeway.data.types import Codes, Table
 from leeway.models.corrected.matrix import TINY
-from leeway.solvers.pooling import Pool
+from leeway.models.pooling import Pool
 
 HANDICAPS = (0, 2.5, 5, 7.5)  # in nats: of no noise, even noise, the estimate and the limit
 NEGLIGIBLE = 0.02  # a share of wrong labels that is not worth correcting

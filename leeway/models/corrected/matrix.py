@@ -15,10 +15,10 @@ from scipy.special import softmax
 
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
+from leeway.models.pooling import Pool
 from leeway.noise import Uniform
 from leeway.solvers import em
 from leeway.solvers.dirichlet import best_strength
-from leeway.solvers.pooling import Pool
 
 FLOOR = 0.5  # shared among the classes before a log is taken, since small predictions are rough
 PLAIN, LEAST = 0.3, 1e-6  # the scale of a prediction's plain log, and where it is cut off

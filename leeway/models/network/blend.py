@@ -18,8 +18,8 @@ from leeway.models.network.graph import Network
 from leeway.models.network.inference import Factor, Joint
 from leeway.models.network.kernel import Kernel, Space
 from leeway.models.network.tables import TINY
+from leeway.models.pooling import Pool
 from leeway.models.scoring import log_prior, safe_log
-from leeway.solvers.pooling import Pool
 
 MEMBERS = ("naive Bayes", "graph", "clusters", "kernel")
 USUAL_WEIGHTS = (0.1, 0.2, 0.1, 0.7)  # the centre of the weights' normal prior
