@@ -3,7 +3,7 @@
 A rare word has too few rows to show how far its classes differ, so `prior` cannot choose for it.
 Each class gets pseudo-counts in proportion to its size instead, and a word that no class uses then
 says nothing. With the same count for every class it would speak for the smallest, and thousands of
-words speak together. The constants were set by trials on seven sets of short texts.
+words speak together.
 """
 
 import numpy as np
@@ -22,9 +22,6 @@ PSEUDO_COUNTS = 2.0
 
 NOISE_WEIGHT = 0.5
 """How much the noise's variance counts against a class's departure from the pooled table."""
-
-FLOOR = 0.1
-"""The share of the pooled table that noise keeps a class from falling below."""
 
 
 def degree(problem: Problem) -> float:
@@ -61,10 +58,6 @@ def _shrunk(problem: Problem) -> Table:
     centre = pooled.linear.clip(0, 1)
     # One row's variance in the linear solution, and the part that it would have without noise.
     variance = inverse.linear(pooled.shares, squared=True) - inverse.linear(pooled.shares) ** 2
-    natural = centre * (1 - centre)
-    added = np.maximum(variance - natural, 0)
-    doubt = np.sqrt(added / rows)  # the pooled share may be this much higher than it looks
-    real = natural + doubt + PSEUDO_COUNTS / rows
-    kept = real / (real + NOISE_WEIGHT * added)
-    table = centre + doubt + kept * (problem.linear - pooled.linear)
-    return np.maximum(table, FLOOR * (1 - kept) * (centre + doubt))
+    noiseless = centre * (1 - centre)
+    added, real = np.maximum(variance - noiseless, 0), noiseless + PSEUDO_COUNTS / rows
+    return centre + real / (real + NOISE_WEIGHT * added) * (problem.linear - pooled.linear)
