@@ -1,8 +1,6 @@
 """What leeway's classifiers share: fitted attributes, the predict methods, and test noise."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from operator import attrgetter
-from typing import Protocol
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,16 +14,7 @@ from leeway.data.codes import factorize
 from leeway.data.counts import Counts
 from leeway.data.domain import Domain
 from leeway.data.rows import Rows, read_labels, read_rows, read_weights
-from leeway.data.types import (
-    Categories,
-    Cells,
-    Codes,
-    ColumnLike,
-    Table,
-    TableLike,
-    Value,
-    Weighting,
-)
+from leeway.data.types import Categories, Cells, Codes, ColumnLike, Table, TableLike, Weighting
 from leeway.errors import listing
 from leeway.models.training import Training
 from leeway.noise.declared import ColumnNoise, NoiseLike
@@ -40,12 +29,8 @@ are noisy too. Say which; no refit is needed:
   model.set_params(test_noise="same")  they are as noisy as the training rows
   model.set_params(test_noise=0.1)     they have other noise (whatever feature_noise takes)"""
 
-
-class Scorer(Protocol):
-    """A fitted model under one test noise, ready to score rows."""
-
-    def __call__(self, rows: Rows) -> Scores: ...
-
+Scorer = Callable[[Rows], Scores]
+"""A fitted model under one test noise, ready to score rows."""
 
 # Each fit's last test noise and its scorer, kept here so that predicting changes no model.
 _SCORERS: WeakKeyDictionary[Training, tuple[object, Scorer]] = WeakKeyDictionary()
@@ -76,7 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.array(classes) if plain else np.fromiter(classes, object)
         self.class_prior_ = training.labels.shares.conditional[0]
         self.smoothed_prior_ = training.labels.prior
-        self.categories_ = dict(zip(names, map(attrgetter("values"), training.domains)))
+        self.categories_ = {name: own.values for name, own in zip(names, training.domains)}
         self.n_features_in_ = len(names)
         self.n_unlabelled_ = counts.unlabelled
         self.__dict__.pop("feature_names_in_", None)
@@ -85,29 +70,44 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _read_new(self, X: TableLike) -> Rows:
         """Read rows to classify, with their columns in the order of training."""
-        header = self._fit.counts.header
-        return read_rows(X).like(header, type(self).__name__)
+        return read_rows(X).like(self._fit.counts.header, type(self).__name__)
 
     def _scores(self, rows: Rows) -> Scores:
         raise NotImplementedError
 
     def _position(self, column: Hashable) -> int:
-        names = self._fit.names
-        if column not in self._fit.positions:
-            raise ValueError(f"Unknown column {column!r}. The columns are {listing(names, 30)}.")
-        return self._fit.positions[column]
+        if column not in (known := self._fit.positions):
+            raise ValueError(f"Unknown column {column!r}. The columns are {listing(known, 30)}.")
+        return known[column]
 
     def _frame(self, table: Table, column: Hashable) -> pd.DataFrame:
         values = pd.Index(self.categories_[column], name=column, tupleize_cols=False)
         return pd.DataFrame(table, pd.Index(self.classes_, name="class"), values, copy=True)
 
     def predict(self, X: TableLike) -> np.ndarray:
-        """Return each row's most probable class."""
+        """Return each row's most probable class.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows to classify, with the columns of training.
+
+        Examples
+        --------
+        >>> from leeway import LeewayClassifier
+        >>> model = LeewayClassifier(alpha=1).fit([["sun"], ["rain"]], ["dry", "wet"])
+        >>> model.predict([["rain"]]).tolist()
+        ['wet']
+        """
+        likeliest = self._likeliest(X)
+        return self.classes_[likeliest]
+
+    def _likeliest(self, X: TableLike) -> Codes:
         rows = self._read_new(X)
-        result = np.empty(rows.size, self.classes_.dtype)
+        likeliest = np.empty(rows.size, np.min_scalar_type(len(self.classes_)))
         for block, scores in self._scores(rows):
-            result[block] = self.classes_.take(scores.argmax(axis=1))
-        return result
+            likeliest[block] = scores.argmax(axis=1)
+        return likeliest
 
     def _posterior(self, X: TableLike, log: bool) -> Table:
         rows = self._read_new(X)
@@ -121,23 +121,59 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return result
 
     def predict_proba(self, X: TableLike) -> Table:
-        """Return P(true class | row), shaped (n_rows, n_classes), in the order of ``classes_``."""
+        """Return P(true class | row), shaped (n_rows, n_classes), in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows to classify, with the columns of training.
+
+        Examples
+        --------
+        >>> from leeway import LeewayClassifier
+        >>> model = LeewayClassifier(alpha=1).fit([["sun"], ["rain"]], ["dry", "wet"])
+        >>> model.predict_proba([["rain"]]).round(2).tolist()
+        [[0.33, 0.67]]
+        """
         return self._posterior(X, log=False)
 
     def predict_log_proba(self, X: TableLike) -> Table:
-        """Return the log of `predict_proba`, which is always finite."""
+        """Return the log of `predict_proba`, which is always finite.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows to classify, with the columns of training.
+
+        Examples
+        --------
+        >>> from leeway import LeewayClassifier
+        >>> model = LeewayClassifier(alpha=1).fit([["sun"], ["rain"]], ["dry", "wet"])
+        >>> model.predict_log_proba([["rain"]]).round(2).tolist()
+        [[-1.1, -0.41]]
+        """
         return self._posterior(X, log=True)
 
     def score(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> float:
         """Return the share of labelled rows whose prediction equals ``y``.
 
         If ``y`` is noisy, see `leeway.uncertainty.corrected_accuracy`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows to classify, with the columns of training.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Examples
+        --------
+        >>> from leeway import LeewayClassifier
+        >>> model = LeewayClassifier(alpha=1).fit([["sun"], ["rain"]], ["dry", "wet"])
+        >>> model.score([["rain"], ["sun"]], ["wet", "wet"])
+        0.5
         """
-        rows = self._read_new(X)
-        likeliest = np.empty(rows.size, np.intp)
-        for block, scores in self._scores(rows):
-            likeliest[block] = scores.argmax(axis=1)
-        return agreement(likeliest, self._fit.classes, y, sample_weight)
+        return agreement(self._likeliest(X), self._fit.classes, y, sample_weight)
 
 
 class NoisyClassifier(Classifier):
@@ -157,9 +193,7 @@ class NoisyClassifier(Classifier):
         rows = read_rows(X)
         return rows, read_labels(y, rows.size), read_weights(sample_weight, rows.size)
 
-    def _settle(
-        self, counts: Counts, method: str = "bayes", classes: Sequence[Value] = ()
-    ) -> Training:
+    def _settle(self, counts: Counts, method: str = "bayes", classes: Sequence = ()) -> Training:
         noise = self.feature_noise, self.label_noise
         training = Training.settle(counts, *noise, self.categories, self.weights, method, classes)
         if self.test_noise is not None:

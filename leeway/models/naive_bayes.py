@@ -22,6 +22,8 @@ from leeway.solvers import intervals, shares
 from leeway.solvers.columns import Columns
 from leeway.solvers.tables import check_settings
 
+_REPORTED = ("status", "signal", "smoothing", "mismatch")
+
 
 class LeewayClassifier(NoisyClassifier):
     """Naive Bayes for categorical data whose features or labels passed through known noise.
@@ -109,6 +111,11 @@ class LeewayClassifier(NoisyClassifier):
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
             Counts or sampling weights; see ``weights``.
+
+        Examples
+        --------
+        >>> LeewayClassifier().fit([["sun"], ["rain"]], ["dry", "wet"]).categories_
+        {0: ['rain', 'sun']}
         """
         return self._solve(count_table(X, y, sample_weight))
 
@@ -123,6 +130,18 @@ class LeewayClassifier(NoisyClassifier):
 
         A batch may bring new values and new classes; ``classes`` declares them in advance, in
         the order that an unlabelled ``label_noise`` matrix follows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        classes : array-like, optional
+
+        Examples
+        --------
+        >>> model = LeewayClassifier().partial_fit([["sun"]], ["dry"])
+        >>> model.partial_fit([["rain"]], ["wet"]).classes_.tolist()
+        ['dry', 'wet']
         """
         earlier = self._training if self.__sklearn_is_fitted__() else None
         counts = count_table(X, y, sample_weight, earlier.counts.header if earlier else None)
@@ -158,20 +177,59 @@ class LeewayClassifier(NoisyClassifier):
         return NaiveScorer(self.smoothed_prior_, tables, self._fit.domains)
 
     def conditional(self, column: Hashable) -> pd.DataFrame:
-        """Return the recovered P(value | class): classes by values, each row summing to one."""
+        """Return the recovered P(value | class): classes by values, each row summing to one.
+
+        Parameters
+        ----------
+        column : hashable
+            Its name, or its position if the table had no names.
+
+        Examples
+        --------
+        >>> X, y = [["no"]] * 32 + [["yes"]] * 68, ["all"] * 100
+        >>> model = LeewayClassifier(feature_noise=0.2, alpha=0).fit(X, y)
+        >>> model.conditional(0).loc["all"].round(2).to_dict()
+        {'no': 0.2, 'yes': 0.8}
+        """
         position = self._position(column)
-        return self._frame(self._solutions[position].conditional, column)
+        return self._frame(self._solutions.conditionals[position], column)
 
     def recorded(self, column: Hashable) -> pd.DataFrame:
-        """Return the shares as they were recorded, shaped like `conditional`."""
-        position = self._position(column)
-        return self._frame(normalize(self._training.tables[position]), column)
+        """Return the shares as they were recorded, shaped like `conditional`.
+
+        Parameters
+        ----------
+        column : hashable
+            Its name, or its position if the table had no names.
+
+        Examples
+        --------
+        >>> X, y = [["no"]] * 32 + [["yes"]] * 68, ["all"] * 100
+        >>> model = LeewayClassifier(feature_noise=0.2, alpha=0).fit(X, y)
+        >>> model.recorded(0).loc["all"].to_dict()
+        {'no': 0.32, 'yes': 0.68}
+        """
+        return self._frame(normalize(self._fit.tables[self._position(column)]), column)
 
     def interval(self, column: Hashable, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return lower and upper confidence limits for each cell of `conditional`.
 
         They come from the counts and the noise alone, not from the prior, and reach from 0 to 1
         where the noise leaves no information.
+
+        Parameters
+        ----------
+        column : hashable
+            Its name, or its position if the table had no names.
+        level : float
+            The confidence level, between 0 and 1.
+
+        Examples
+        --------
+        >>> X, y = [["no"]] * 32 + [["yes"]] * 68, ["all"] * 100
+        >>> model = LeewayClassifier(feature_noise=0.2, alpha=0).fit(X, y)
+        >>> [round(float(limit.loc["all", "yes"]), 2) for limit in model.interval(0)]
+        [0.64, 0.94]
         """
         j, fit = self._position(column), self._fit
         sums = np.stack([tables[j] for tables in fit.sums])
@@ -183,7 +241,19 @@ class LeewayClassifier(NoisyClassifier):
         return self._frame(lower, column), self._frame(upper, column)
 
     def prior_interval(self, level: float = 0.95) -> tuple[pd.Series, pd.Series]:
-        """Return lower and upper confidence limits for ``class_prior_``."""
+        """Return lower and upper confidence limits for ``class_prior_``.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level, between 0 and 1.
+
+        Examples
+        --------
+        >>> model = LeewayClassifier(label_noise=0.2).fit([[0]] * 100, ["no"] * 32 + ["yes"] * 68)
+        >>> [round(float(limit["yes"]), 2) for limit in model.prior_interval()]
+        [0.64, 0.94]
+        """
         labels, counts = self._fit.labels, self._fit.effective
         sums = np.stack([counts.power(power).totals for power in POWERS])
         if labels.given is None:
@@ -203,13 +273,15 @@ class LeewayClassifier(NoisyClassifier):
         or ``"unconverged"``. ``signal`` is the least share of a true difference that survives
         the noise, from 1 down to 0. ``smoothing`` is the pseudo-counts given to each class.
         ``mismatch`` is true if the column could not have come from its declared noise.
+
+        Examples
+        --------
+        >>> X, y = [["no"]] * 32 + [["yes"]] * 68, ["all"] * 100
+        >>> model = LeewayClassifier(feature_noise=0.2, alpha=0).fit(X, y)
+        >>> model.report_.loc[0, "status"], round(float(model.report_.loc[0, "signal"]), 2)
+        ('exact', 0.6)
         """
         index = pd.Index(self._fit.names, name="column", tupleize_cols=False)
-        found = self._solutions
-        details = {"values": found.conditionals.segments.sizes, "status": found.status}
-        details |= {
-            "signal": found.signal,
-            "smoothing": found.smoothing,
-            "mismatch": found.mismatch,
-        }
-        return pd.DataFrame(details, index)
+        solved = self._solutions
+        details = {name: getattr(solved, name) for name in _REPORTED}
+        return pd.DataFrame({"values": solved.conditionals.segments.sizes} | details, index)

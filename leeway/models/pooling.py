@@ -1,6 +1,7 @@
-"""Pooling several models' log odds, so that held-out *recorded* labels are likeliest.
+"""Logarithmic pooling: a weighted sum of several models' log odds.
 
-The labels are read through their noise, so the weights need no clean data.
+The weights make held-out *recorded* labels likeliest. Those labels are read through their noise,
+so no clean data are needed.
 """
 
 from dataclasses import dataclass
@@ -14,35 +15,35 @@ from leeway.solvers.threads import one_thread
 
 
 @dataclass(frozen=True)
-class Pool:
-    """A guess holds a weight for each model, and then a shift for each class's log odds.
+class LogPool:
+    """Held-out rows. The parameters are a weight for each model, then a bias for each class.
 
-    ``odds`` are shaped (n_models, n_rows, n_classes), and start from the classes' ``base``.
-    ``evidence`` is P(the row's recorded label | each class), above zero, and ``rows`` are weights.
+    ``odds`` are shaped (n_models, n_rows, n_classes), and are added to the classes' ``offset``.
+    ``evidence`` is P(the row's recorded label | each class), and ``rows`` are the rows' weights.
     """
 
     odds: Table
     evidence: Table
     rows: Table
-    base: Table | float = 0.0
+    offset: Table | float = 0.0
 
-    def likelihood(self, guess: Table) -> tuple[float, Table]:
+    def likelihood(self, parameters: Table) -> tuple[float, Table]:
         """Return the log-likelihood of the recorded labels, and its gradient."""
-        weights, shifts = np.split(guess, [len(self.odds)])
-        before = softmax(self.base + shifts + np.tensordot(weights, self.odds, 1), axis=1)
-        chance = np.einsum("ij,ij->i", before, self.evidence)
-        excess = self.rows[:, None] * before * (self.evidence / chance[:, None] - 1)
-        gradient = np.append(np.tensordot(self.odds, excess), excess.sum(axis=0))
+        weights, biases = np.split(parameters, [len(self.odds)])
+        proba = softmax(self.offset + biases + np.tensordot(weights, self.odds, 1), axis=1)
+        chance = np.einsum("ij,ij->i", proba, self.evidence)
+        residuals = self.rows[:, None] * proba * (self.evidence / chance[:, None] - 1)
+        gradient = np.append(np.tensordot(self.odds, residuals), residuals.sum(axis=0))
         return float(self.rows @ np.log(chance)), gradient
 
     @one_thread()
-    def fit(self, centre: Table, precision: Table | float) -> OptimizeResult:
-        """Find the best guess under a normal prior."""
+    def fit(self, mean: Table, precision: float) -> OptimizeResult:
+        """Find the posterior mode under a normal prior, with no weight below zero."""
 
-        def loss(guess: Table) -> tuple[float, Table]:
-            (value, gradient), pull = self.likelihood(guess), precision * (guess - centre)
-            return float(pull @ (guess - centre)) / 2 - value, pull - gradient
+        def loss(parameters: Table) -> tuple[float, Table]:
+            (value, gradient), gap = self.likelihood(parameters), parameters - mean
+            return precision * float(gap @ gap) / 2 - value, precision * gap - gradient
 
         bounds = [(0, None)] * len(self.odds) + [(None, None)] * self.odds.shape[2]
         options = {"ftol": 1e-4 / self.rows.sum()}  # a ten-thousandth of a nat
-        return minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return minimize(loss, mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

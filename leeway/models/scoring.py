@@ -15,6 +15,11 @@ LOG_FLOOR = -700.0
 """The log of an impossible value. It is finite, so a row that every class rules out still gets
 probabilities: they go to the classes with the fewest vetoes."""
 
+FEW_ROWS = 16  # so many are quicker to look up one by one than to code
+ROWS_PER_ENTRY = 8  # a table of merged columns pays for itself if each entry serves so many rows
+MAX_MERGED = 4_000_000  # numbers in all such tables
+LEAST_BLOCK_ROWS = 32  # with fewer, Python's loop would set the pace
+
 
 def safe_log(table: Table, floor: float = LOG_FLOOR) -> Table:
     """Return the log of a table, with ``floor`` in place of minus infinity."""
@@ -38,11 +43,15 @@ class NaiveScorer:
 
     def __call__(self, rows: Rows) -> Scores:
         """Yield blocks of rows with their scores, shaped (n_rows, n_classes)."""
-        if rows.size <= 16 and (scores := self._few(rows)) is not None:
+        if rows.size <= FEW_ROWS and (scores := self._few(rows)) is not None:
             yield slice(None), scores
             return
         columns, n_classes = code_rows(self.domains, rows), len(self.prior)
-        most = min(rows.size // 8, BLOCK // n_classes, 4 * BLOCK * 16 // (n_classes * len(columns)))
+        most = min(
+            rows.size // ROWS_PER_ENTRY,
+            BLOCK // n_classes,  # each table fits the processor's cache
+            MAX_MERGED // (n_classes * len(columns)),
+        )
         runs = list(group(columns, most))
         merged: list[Table] = []  # one lookup table for each run of small columns
         for run in runs:
@@ -51,8 +60,7 @@ class NaiveScorer:
                 own = self.table[self.offsets[j] + np.array(columns[j].levels)]
                 table = (table[:, None] + own).reshape(-1, n_classes)
             merged.append(table)
-        step = max(BLOCK // n_classes, min(1024, 16 * BLOCK // n_classes), 1)
-        for block in blocks(rows.size, step):
+        for block in blocks(rows.size, max(BLOCK // n_classes, LEAST_BLOCK_ROWS)):
             keys = (combine(columns[run.start : run.stop], block) for run in runs)
             scores = merged[0].take(next(keys), axis=0)
             for table, key in zip(merged[1:], keys, strict=True):
@@ -61,10 +69,10 @@ class NaiveScorer:
 
     def _few(self, rows: Rows) -> Table | None:
         """Look a handful of rows up directly, unless a cell is missing or unseen."""
-        found = [d.find(cells.tolist()) for d, cells in zip(self.domains, rows.arrays, strict=True)]
-        if min(map(min, found)) < 0:
+        codes = [d.find(cells.tolist()) for d, cells in zip(self.domains, rows.arrays, strict=True)]
+        if min(map(min, codes)) < 0:
             return None
-        return self.prior + self.table[np.array(found) + self.offsets[:, None]].sum(axis=0)
+        return self.prior + self.table[np.array(codes) + self.offsets[:, None]].sum(axis=0)
 
 
 class PresenceScorer:

@@ -65,17 +65,10 @@ class Training:
         labels = LabelNoise.declared(model, listed, classes.values, effective.totals, method)
         models = per_column(feature_noise, counts.header.names, "feature_noise")
         domains = _domains(effective, models, categories)
-        return cls(
-            counts,
-            effective,
-            counts.row_scale(weights) or 1.0,
-            classes,
-            labels,
-            domains,
-            _tables(effective, domains),
-            _channels(models, domains, method),
-            listed_classes,
-        )
+        tables, channels = _tables(effective, domains), _channels(models, domains, method)
+        scale = counts.row_scale(weights) or 1.0
+        settled = classes, labels, domains, tables, channels
+        return cls(counts, effective, scale, *settled, listed_classes)
 
     @property
     def names(self) -> list[Hashable]:
@@ -100,8 +93,6 @@ class Training:
 
     def test_channels(self, test_noise: ColumnNoise) -> list[Channel]:
         """Return each column's matrix under other noise."""
-        if type(test_noise) is int and test_noise == 0:
-            return [Channel.symmetric(1, size) for size in self.tables.segments.sizes.tolist()]
         models = per_column(test_noise, self.names, "test_noise")
         return _channels(models, self.domains, self.labels.method)
 
@@ -109,9 +100,8 @@ class Training:
         """Add columns of effective counts to a training that settled the labels alone."""
         domains = [categorical(*column) for column in zip(header.names, tallies, strict=True)]
         tables = Tables.of([tally.table for tally in tallies])
-        return replace(
-            self, counts=replace(self.counts, header=header), domains=domains, tables=tables
-        )
+        counts = replace(self.counts, header=header)
+        return replace(self, counts=counts, domains=domains, tables=tables)
 
     def mixing(self) -> Mixing | None:
         """Return how the true classes make up each recorded one, if the labels are noisy."""
@@ -174,6 +164,7 @@ def _tables(counts: Counts, domains: Sequence[Domain]) -> Tables:
 def _channels(
     models: Sequence[NoiseModel], domains: Sequence[Domain], method: str
 ) -> list[Channel]:
+    # The many columns of a sparse matrix share one matrix if they share one noise model.
     if len(domains) > 1 and domains[0] is PRESENCE and models.count(models[0]) == len(models):
         return _channels(models[:1], domains[:1], method) * len(models)
     channels, entries = [], 0

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -24,7 +25,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from leeway import CorrectedClassifier, LeewayClassifier, datasets, noise
 from leeway.errors import NoiseMismatchWarning
-from leeway.models.corrected import matrix
 
 pytestmark = pytest.mark.filterwarnings("error::leeway.errors.LeewayWarning")
 
@@ -71,9 +71,12 @@ def test_it_recovers_the_matrix_and_the_wrong_labels(estimator):
 
 
 def test_the_posterior_is_bayes_rule():
-    proba, m = np.array([[0.9, 0.1], [0.9, 0.1]]), np.array([[0.8, 0.3], [0.2, 0.7]])
-    found = matrix.posterior(proba, np.array([[0, 5.0], [0, 0]]), m)
-    np.testing.assert_allclose(found, [[0.18 / 0.25, 0.07 / 0.25], [0.9, 0.1]])
+    """A table that says nothing leaves the prior, times the chance of the recorded label."""
+    matrix, prior = np.array([[0.8, 0.3], [0.2, 0.7]]), np.array([0.9, 0.1])
+    model = CorrectedClassifier(DummyClassifier(), noise.Matrix(matrix), 2, 0, weights="counts")
+    model.fit(np.zeros((3, 1)), [0, 1, None], [750_000, 250_000, 1])
+    joint = np.vstack([matrix * prior, prior])
+    np.testing.assert_allclose(model.true_label_proba_, joint / joint.sum(1)[:, None], atol=0.005)
 
 
 def test_predictions_are_held_out():

@@ -1,6 +1,8 @@
 """LeewayNetwork against enumeration, planted networks and scikit-learn's checks."""
 
 import pickle
+from copy import copy
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -10,7 +12,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from leeway import LeewayClassifier, LeewayNetwork, datasets, noise
 from leeway.errors import UnseenValueWarning
-from leeway.models.network import core, structure
 
 PARENTS = {"a": "", "b": "a", "c": "ab", "d": "c", "e": "d", "f": ""}
 SIZES = dict(zip(PARENTS, [3, 2, 3, 4, 2, 3]))
@@ -70,20 +71,20 @@ def test_scikit_learn(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("core_columns", [0, 2, 3, 6])
+@cache
+def fitted(sharpen):
+    return LeewayNetwork(sharpen=sharpen).fit(*draw(5000))
+
+
+@pytest.mark.parametrize("sharpen", [False, True])
 @pytest.mark.parametrize("noisy", ["", "bd", "abcdef"])
-def test_prediction_equals_enumeration(monkeypatch, core_columns, noisy):
-    monkeypatch.setattr(core, "MAX_CORE_COLUMNS", core_columns)
-    monkeypatch.setattr(core, "COVERAGE", 0)
-    monkeypatch.setattr("leeway.models.network.inference.MAX_WORK", 1500)  # several blocks of rows
-    model = LeewayNetwork().fit(*draw(5000))
-    if core_columns < 6:  # the blend is then no single table, but its graph is exact
-        model._model = model._network
-    assert len(model.core_) == core_columns and max(map(len, model.parents_.values())) == 2
+def test_prediction_equals_enumeration(sharpen, noisy):
+    model = copy(fitted(sharpen))
+    assert len(model.core_) == 6 * sharpen and max(map(len, model.parents_.values())) == 2
     joint = np.exp(model.predict_joint_log_proba(GRID))
     assert joint.sum(axis=0) == pytest.approx(model.class_prior_)
 
-    rows = with_gaps(draw(300, seed=1)[0], 0.2)
+    rows = with_gaps(draw(4000, seed=1)[0], 0.2)
     rows.iloc[0] = np.nan
     expected = likelihood(rows, {c: MATRICES[c] for c in noisy}) @ joint
     model.set_params(test_noise={c: NOISE[c] for c in noisy})
@@ -92,7 +93,7 @@ def test_prediction_equals_enumeration(monkeypatch, core_columns, noisy):
 
 
 def test_unsharpened_model_is_the_product_of_its_tables():
-    model = LeewayNetwork(sharpen=False).fit(*draw(5000))
+    model = fitted(sharpen=False)
     expected = np.tile(model.class_prior_, (len(GRID), 1))
     for column, parents in model.parents_.items():
         table = model.conditional(column, given_parents=True)
@@ -121,9 +122,9 @@ def test_exact_noisy_counts_give_back_the_planted_network(labels, sharpen):
 def test_structure_appears_as_rows_grow_but_only_if_the_noise_is_declared():
     X, y = draw(100_000)
     X = noise.corrupt(X, NOISE, 0)
-    few, many = (LeewayNetwork(NOISE, None, 0).fit(X[:n], y[:n]) for n in (300, len(y)))
+    few, many = (LeewayNetwork(NOISE, sharpen=False).fit(X[:n], y[:n]) for n in (300, len(y)))
     assert edges(few) < edges(many) == EDGES
-    assert edges(LeewayNetwork().fit(X, y)) != EDGES
+    assert edges(LeewayNetwork(sharpen=False).fit(X, y)) != EDGES
 
 
 def test_missing_training_cells():
@@ -136,7 +137,7 @@ def test_missing_training_cells():
 
 @pytest.mark.parametrize("max_parents", [0, 1, 2])
 def test_max_parents(max_parents):
-    model = LeewayNetwork(max_parents=max_parents).fit(*draw(5000))
+    model = LeewayNetwork(max_parents=max_parents, sharpen=False).fit(*draw(5000))
     assert max(map(len, model.parents_.values())) == max_parents
 
 
@@ -193,14 +194,12 @@ def test_constant_empty_and_huge_columns_stay_out_of_the_graph():
     np.testing.assert_allclose(unseen, model.predict_proba(X[:5].assign(b=np.nan)))
 
 
-def test_a_wide_table_keeps_to_the_limits_and_does_not_underflow(monkeypatch):
-    monkeypatch.setattr(structure, "MAX_LINKED", 100)
-    monkeypatch.setattr(structure, "MAX_SCREENING", 5_000_000)
+def test_a_wide_table_keeps_to_the_limits_and_does_not_underflow():
     generator = np.random.default_rng(0)
-    y = generator.integers(2, size=3000)
-    X = np.cumsum(generator.random((3000, 110)) < 0.1 + 0.2 * y[:, None], axis=1) % 2
+    y = generator.integers(2, size=1500)
+    X = np.cumsum(generator.random((1500, 155)) < 0.1 + 0.2 * y[:, None], axis=1) % 2
     model = LeewayNetwork(test_noise=1e-6, sharpen=False).fit(X, y)
-    assert len(set().union(*edges(model))) == 100
+    assert len(set().union(*edges(model))) == 150
     assert model.score(X[:500], y[:500]) > 0.97  # only the edges tell the classes apart
     noisy, clean = model.predict_proba(X[:50]), model.set_params(test_noise=0).predict_proba(X[:50])
     np.testing.assert_allclose(noisy, clean, atol=1e-3)

@@ -64,6 +64,14 @@ class Consensus:
     correlation : float
         How far raters share their mistakes on an item, from 0 to 1. In ``proba``, n answers count
         as ``n / (1 + correlation * (n - 1))`` independent ones.
+
+    Examples
+    --------
+    >>> from leeway import consensus
+    >>> item, rater = [n for n in range(40) for _ in "abc"], list("abc") * 40
+    >>> found = consensus(item, rater, (["cat"] * 3 + ["dog"] * 3) * 20)
+    >>> found.status, found.class_prior.round(2).to_dict()
+    ('converged', {'cat': 0.5, 'dog': 0.5})
     """
 
     labels: pd.Series

@@ -16,15 +16,16 @@ from leeway.data.types import Codes, ColumnLike, Mask, Table, Value
 from leeway.data.values import check_types, is_blank, sort_classes
 from leeway.errors import listing
 
-MAX_PROBABILITIES = 40_000_000
+MAX_POSTERIORS = 40_000_000
 """Items times classes."""
 
-_AXES = ("item", "rater", "class")
+RULE_LEVEL = 0.01
+"""The chance that any ordinary rater is taken for a rule."""
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """``marks`` counts answers, with a row for each pattern and a column for each (answer, rater).
+    """``tally`` counts answers, with a row for each pattern and a column for each (answer, rater).
 
     Each item has a ``pattern``, which stands for ``weights`` answered items. ``known`` is a
     pattern's true class, or -1. Arrays over classes and patterns have the classes first, since
@@ -34,7 +35,7 @@ class Answers:
     items: pd.Index
     raters: pd.Index
     classes: pd.Index
-    marks: sparse.csr_array
+    tally: sparse.csr_array
     pattern: Codes
     weights: Table
     known: Codes
@@ -63,27 +64,25 @@ class Answers:
 
         shape = len(ids), len(classes) * len(people)
         places = rows, answers.codes(classes)[given] * len(people) + who
-        marks = sparse.csr_array((np.ones(len(given), np.int64), places), shape)
-        names = [
-            pd.Index(v, name=n, tupleize_cols=False) for n, v in zip(_AXES, [ids, people, classes])
-        ]
+        tally = sparse.csr_array((np.ones(len(given), np.int64), places), shape)
+        axes = zip(["item", "rater", "class"], [ids, people, classes])
+        by_item, by_rater, by_class = (pd.Index(v, name=n, tupleize_cols=False) for n, v in axes)
         truth = np.full(len(ids), -1)
         if truths:
-            truth[names[0].get_indexer(list(truths))] = names[2].get_indexer(list(truths.values()))
+            truth[by_item.get_indexer(list(truths))] = by_class.get_indexer(list(truths.values()))
         times = 1 if counts is None else read_counts(cells["counts"])[given]
         weights = np.zeros(shape[0])
         weights[rows] = times
         if (weights[rows] != times).any() or not weights.any():
             raise ValueError("counts must be the same in all the rows of an item, and not all 0.")
 
-        hashes = marks @ np.random.default_rng(0).integers(2**63, size=shape[1]) + truth
+        # Items with the same answers and the same known class share a pattern.
+        hashes = tally @ np.random.default_rng(0).integers(2**63, size=shape[1]) + truth
         pattern, distinct = pd.factorize(hashes)
-        example = np.empty(len(distinct), np.intp)
-        example[pattern] = np.arange(len(pattern))
+        kept = np.empty(len(distinct), np.intp)
+        kept[pattern] = np.arange(len(pattern))
         totals = np.bincount(pattern, weights).astype(float)
-        return cls(
-            names[0], names[1], names[2], marks[example] * 1.0, pattern, totals, truth[example]
-        )
+        return cls(by_item, by_rater, by_class, tally[kept] * 1.0, pattern, totals, truth[kept])
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -93,33 +92,34 @@ class Answers:
     @cached_property
     def sizes(self) -> Table:
         """The number of answers in each pattern."""
-        return self.marks.sum(axis=1)
+        return self.tally.sum(axis=1)
 
     @cached_property
     def given(self) -> Table:
         """How often each answer was given by each rater."""
-        return (self.weights @ self.marks).reshape(self.shape[1:])
+        return (self.weights @ self.tally).reshape(self.shape[1:])
 
     @cached_property
     def rules(self) -> Mask:
         """Mark the raters who give one answer only, and too often for that to be luck."""
-        luck = np.log(normalize(self.given.sum(axis=1) + 1)) @ self.given
-        return (np.count_nonzero(self.given, axis=0) == 1) & (luck < np.log(0.01 / len(luck)))
+        by_luck = np.log(normalize(self.given.sum(axis=1) + 1)) @ self.given
+        too_often = by_luck < np.log(RULE_LEVEL / len(by_luck))
+        return (np.count_nonzero(self.given, axis=0) == 1) & too_often
 
     @cached_property
     def by_rules_alone(self) -> float:
         """The number of items that only rules answered."""
-        return self.weights @ (self.marks @ np.tile(~self.rules, len(self.classes)) == 0)
+        return self.weights @ (self.tally @ np.tile(~self.rules, len(self.classes)) == 0)
 
     @cached_property
-    def voice(self) -> Table:
+    def vote_weights(self) -> Table:
         """Each rater's weight in a vote. A rule that always fires has none."""
         return (1 - self.rules * self.given.sum(axis=0) / self.weights.sum()).clip(0)
 
     def votes(self) -> Table:
         """Return each pattern's answers as shares, or its known class."""
-        ballots = np.kron(np.eye(len(self.classes)), self.voice[:, None] + 1e-9)
-        return self.with_known(normalize(self.marks @ ballots).T)
+        ballots = np.kron(np.eye(len(self.classes)), self.vote_weights[:, None] + 1e-9)
+        return self.with_known(normalize(self.tally @ ballots).T)
 
     def with_known(self, proba: Table) -> Table:
         """Make the known classes certain, in place."""
@@ -145,9 +145,9 @@ def _sorted(values: list[Value]) -> list[Value]:
 
 def _check_size(n_items: int, n_raters: int, classes: list[Value]) -> None:
     check_classes(classes, "answer")
-    if n_raters * len(classes) ** 2 > MAX_CELLS or n_items * len(classes) > MAX_PROBABILITIES:
+    if n_raters * len(classes) ** 2 > MAX_CELLS or n_items * len(classes) > MAX_POSTERIORS:
         raise ValueError(
             f"{n_items:,} items, {n_raters:,} raters and {len(classes):,} classes exceed the "
-            f"limit: {MAX_PROBABILITIES:,} items times classes, and {MAX_CELLS:,} entries in the "
+            f"limit: {MAX_POSTERIORS:,} items times classes, and {MAX_CELLS:,} entries in the "
             "raters' matrices. Are the columns item, rater and answer, in that order?"
         )

@@ -10,21 +10,21 @@ from scipy.special import log_softmax
 
 from leeway.data.types import Codes, Table
 from leeway.models.consensus.answers import Answers
-from leeway.models.consensus.raters import Model
+from leeway.models.consensus.raters import DawidSkene
 
 CORRELATIONS = np.linspace(0, 1, 21).round(2)
 
-SEEN = 1.25
+VISIBLE_SHARE = 1.25
 """The fitted classes absorb much of what raters share, so held-out answers show only this times the
 square of the correlation. It was fitted to the bluebird and music crowds, and to simulated ones."""
 
 DECISIVE = 3
 """The nats by which held-out answers must favour any correlation over none."""
 
-DOUBT = 0.15
+STANDARD_ERROR = 0.15
 """The standard error of that estimate, against which known items are weighed."""
 
-MAX_WORK = 40_000
+MAX_HELD_OUT = 40_000
 """Held-out answers times classes."""
 
 
@@ -33,39 +33,40 @@ def temper(scores: Table, sizes: Table, correlation: Table | float) -> Table:
     return scores / (1 + correlation * np.maximum(sizes - 1, 0))
 
 
-def correlation(answers: Answers, model: Model) -> float:
+def correlation(answers: Answers, model: DawidSkene) -> float:
     """Return the correlation under which held-out answers, and known classes, are likeliest."""
-    stride = 1 + int(answers.sizes.sum()) * len(answers.classes) // MAX_WORK
+    stride = 1 + int(answers.sizes.sum()) * len(answers.classes) // MAX_HELD_OUT
     sample = np.arange(0, len(answers.sizes), stride)
-    scores, row, chances, times = _held_out(answers, model, sample)
+    scores, row, chances, times = _held_out(model, sample)
     others, sizes = scores[:, row] - np.log(chances), answers.sizes[sample[row]] - 1
 
     def likelihood(correlation: float) -> float:
-        tempered = temper(others, sizes, SEEN * correlation**2)
+        tempered = temper(others, sizes, VISIBLE_SHARE * correlation**2)
         odds = np.exp(tempered - tempered.max(axis=0))
         return times @ np.log((odds * chances).sum(axis=0) / odds.sum(axis=0))
 
     best = minimize_scalar(lambda r: -likelihood(r), bounds=(0, 1), options={"xatol": 0.05})
     found = best.x if -best.fun > likelihood(0) + DECISIVE else 0.0
-    known = np.flatnonzero(answers.known >= 0)[: MAX_WORK // len(scores)]
+    known = np.flatnonzero(answers.known >= 0)[: MAX_HELD_OUT // len(scores)]
     if not len(known):
         return float(found)
-    scores, sizes = _held_out(answers, model, known)[0], answers.sizes[known]
+    scores, sizes = _held_out(model, known)[0], answers.sizes[known]
     logs = log_softmax(temper(scores, sizes, CORRELATIONS[:, None, None]), axis=1)
     support = logs[:, answers.known[known], np.arange(len(known))] @ answers.weights[known]
-    return float(CORRELATIONS[np.argmax(support - ((CORRELATIONS - found) / DOUBT) ** 2 / 2)])
+    support -= ((CORRELATIONS - found) / STANDARD_ERROR) ** 2 / 2
+    return float(CORRELATIONS[support.argmax()])
 
 
-def _held_out(answers: Answers, model: Model, patterns: Codes) -> tuple[Table, Codes, Table, Table]:
+def _held_out(model: DawidSkene, patterns: Codes) -> tuple[Table, Codes, Table, Table]:
     """Score some patterns by tables that leave their own answers out.
 
     Also return, for each of their answers but the rules': its pattern's position, its chance in
     each class, and how many times it was given.
     """
-    marks = answers.marks[patterns].tocoo()
-    answer, rater = np.divmod(marks.col, len(answers.raters))
-    kept = ~answers.rules[rater] & (answers.weights[patterns[marks.row]] > 0)
-    row, answer, rater, repeats = marks.row[kept], answer[kept], rater[kept], marks.data[kept]
+    answers, tally = model.answers, model.answers.tally[patterns].tocoo()
+    answer, rater = np.divmod(tally.col, len(answers.raters))
+    kept = ~answers.rules[rater] & (answers.weights[patterns[tally.row]] > 0)
+    row, answer, rater, repeats = tally.row[kept], answer[kept], rater[kept], tally.data[kept]
     counts, totals = model.smoothed[:, answer, rater], model.smoothed.sum(axis=1)[:, rater]
     own = np.minimum(model.posterior()[:, patterns[row]] * repeats, 0.99 * counts)
     chances = (counts - own) / (totals - own)

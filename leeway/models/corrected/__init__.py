@@ -1,11 +1,15 @@
-"""Any classifier, corrected for label noise that nobody need know: section 3.2 read backwards."""
+"""Any classifier, corrected for label noise that nobody need know: section 3.2 read backwards.
+
+A `learner` predicts every row from the other `folds`; by default it is a `committee`. From those
+predictions `matrix` estimates the noise, and `evidence` decides whether to correct for it.
+"""
 
 from contextlib import nullcontext
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
@@ -18,14 +22,14 @@ from leeway.errors import NoiseMismatchWarning, check_probability, warn
 from leeway.models.base import agreement
 from leeway.models.corrected import evidence, folds, matrix
 from leeway.models.corrected.committee import MEMBERS, Committee
+from leeway.models.corrected.learner import Learner, prepare
+from leeway.models.naive_bayes import LeewayClassifier
 from leeway.models.training import Training
 from leeway.noise.declared import NoiseLike
 from leeway.solvers.threads import one_thread
 
-__all__ = ["CorrectedClassifier"]
-
 SMALL = 100
-"""With fewer rows, the default leaves out its trees and its kernel."""
+"""With fewer rows, the default leaves out its trees."""
 
 MAX_PROBABILITIES = 20_000_000
 """Rows times classes. The default estimator, which is several models, takes a quarter of it."""
@@ -53,8 +57,8 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
     estimator : classifier or pipeline, optional
         Anything with ``predict_proba``, on any input that it takes. Under estimated noise, its
         predicted classes change only if that does clearly better on held-out rows. The default
-        blends naive Bayes, a linear model, a forest, boosted trees and a kernel, by held-out
-        likelihood. It takes numbers, categories, missing cells or a sparse matrix.
+        blends naive Bayes, a linear model, a forest and boosted trees, by held-out likelihood.
+        It takes numbers, categories, missing cells or a sparse matrix.
     label_noise : "estimate", noise model, float or None
         Noise that is known is given as to `leeway.LeewayClassifier`.
     cv : int, splitter or list of (train, test)
@@ -124,7 +128,7 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inner = Committee() if self.estimator is None else self.estimator
+        inner = LeewayClassifier() if self.estimator is None else self.estimator
         tags.input_tags = get_tags(inner).input_tags
         return tags
 
@@ -135,10 +139,24 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         sample_weight: ColumnLike | None = None,
         groups: ColumnLike | None = None,
     ) -> Self:
-        """Learn the noise and the true classes. Rows without a label teach nothing.
+        """Learn the noise and the true classes.
 
-        Rows with the same entry in ``groups`` are held out together. Use it if a case has several
-        rows, or its copies will vouch for its label.
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns), or whatever ``estimator`` takes
+        y : array-like of shape (n_rows,)
+            The recorded labels. Rows without one teach nothing.
+        sample_weight : array-like of shape (n_rows,), optional
+            Counts or sampling weights; see ``weights``.
+        groups : array-like of shape (n_rows,), optional
+            Rows with the same entry are held out together. Use it if a case has several rows, or
+            its copies will vouch for its label.
+
+        Examples
+        --------
+        >>> X, y = [[0], [0], [1], [1]] * 5, ["a", "a", "b", "b"] * 5
+        >>> CorrectedClassifier().fit(X, y, groups=[n // 2 for n in range(20)]).noise_status_
+        'not found'
         """
         X, size = folds.indexable(X)
         if not size:
@@ -148,75 +166,79 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         codes, classes = training.classes.positions(labels), training.classes.values
         # Nothing can be estimated of a class that was declared, but never recorded.
         used = np.flatnonzero((training.labels.totals > 0) | (self.label_noise != "estimate"))
-        _check_size(size, len(used), self.estimator is None)
-        recorded = np.equal.outer(codes, used).astype(float)
-        given = np.ones(size) if weights is None else weights
+        if size * len(used) > (most := MAX_PROBABILITIES // (4 if self.estimator is None else 1)):
+            raise ValueError(
+                f"{size:,} rows by {len(used):,} classes exceed the limit of {most:,}. Estimate "
+                "the noise on a sample, and give it to LeewayClassifier as label_noise."
+            )
+        given = (codes >= 0) * (1.0 if weights is None else weights)
         are_counts = training.counts.row_scale(self.weights) is None
         copies = np.maximum(given.round() * are_counts, 1).astype(int)
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        plan = folds.plan(self.cv, X, np.where(given > 0, codes, -1), copies, groups, seed)
+        taught = np.where(given > 0, codes, -1)
+        origin, share, splits = folds.split(self.cv, X, taught, copies, groups, seed)
 
-        rows = (given * training.scale * (codes >= 0))[plan.origin] * plan.share
-        estimator = self._prepared(weights is not None, rows.sum() < SMALL, seed)
-        names = [classes[k] for k in used]
-        learner = folds.Learner(estimator, folds.take(X, plan.origin), rows, names)
-        counts = recorded[plan.origin] * rows[:, None]
+        recorded, rows = 1.0 * np.equal.outer(codes, used), training.scale * given[origin] * share
+        estimator = Committee(rows.sum() < SMALL, seed)
+        if self.estimator is not None:
+            estimator = prepare(self.estimator, weights is not None, seed)
+        names, parallel = [classes[k] for k in used], Parallel(self.n_jobs, verbose=self.verbose)
+        learner = Learner(estimator, folds.take(X, origin), rows, names, parallel)
         with one_thread() if self.estimator is None else nullcontext():
-            pieces, limit = self._learn(learner, counts, plan.splits, training)
-        doubted = np.zeros_like(recorded)
-        np.add.at(doubted, plan.origin, plan.share[:, None] * pieces)
+            pieces, limit = self._learn(learner, recorded[origin] * rows[:, None], splits, training)
+
+        true = np.zeros_like(recorded)
+        np.add.at(true, origin, share[:, None] * pieces)
         if not self.corrected_:
-            taken = np.where(recorded.any(axis=1, keepdims=True), recorded, doubted)
-            doubted = taken + TRACE * (doubted - taken)
+            true[codes >= 0] = (recorded + TRACE * (true - recorded))[codes >= 0]
         self._codes, self._classes = codes, training.classes
-        self._spread = np.eye(len(classes))[used]
-        self._index = X.index if isinstance(X, pd.DataFrame | pd.Series) else _index_of(y, size)
-        self.true_label_proba_ = doubted @ self._spread
-        self.class_prior_ = np.average(self.true_label_proba_, axis=0, weights=given * (codes >= 0))
+        self._to_all_classes = np.eye(len(classes))[used]
+        indexes = (data.index for data in (X, y) if isinstance(data, pd.DataFrame | pd.Series))
+        self._index = next(indexes, pd.RangeIndex(size))
+        self.true_label_proba_ = true @ self._to_all_classes
+        self.class_prior_ = np.average(self.true_label_proba_, axis=0, weights=given)
         self._describe(limit, used)
         return self
 
     def _learn(
-        self, learner: folds.Learner, counts: Table, splits: folds.Splits, training: Training
+        self, learner: Learner, counts: Table, splits: folds.Splits, training: Training
     ) -> tuple[Table, Table]:
-        """Decide, and fit. Return P(true class | row, label) if there is noise, and its limit."""
-        parallel, shares = Parallel(self.n_jobs, verbose=self.verbose), np.sign(counts)
-        predictions = learner.held_out(shares, splits, parallel)
-        estimates, identity = self.label_noise == "estimate", np.eye(counts.shape[1])
-        supposed = limit = identity if estimates else training.labels.channel.matrix
-        correction = found = matrix.for_matrix(predictions, counts, supposed)
+        """Decide, and fit. Return P(true class | row, label) if there is noise, and its limit.
+
+        ``counts`` hold each row's weight, under its recorded label.
+        """
+        labels, identity = np.sign(counts), np.eye(counts.shape[1])
+        predictions, estimates = learner.held_out(labels, splits), self.label_noise == "estimate"
+        declared = limit = identity if estimates else training.labels.channel.matrix
+        # The suspects are ranked by the likeliest noise, even if it is too unsure to be applied.
+        applied = likeliest = matrix.for_matrix(predictions, counts, declared)
         if estimates and len(identity) > 1:
-            plain, tested = correction(predictions), [test for _, test in splits]
-            limit = matrix.of_surest(plain, counts)
-            found = matrix.estimate(predictions, counts, limit)
-            even = matrix.evened(found.matrix, found(predictions))
-            matrices = [identity, even, found.matrix, limit]
-            if chosen := evidence.choose(plain, counts, matrices, tested):
-                limit = matrices[chosen]
-                correction = found = matrix.for_matrix(predictions, counts, limit)
-        proba = found(predictions)
+            uncorrected = applied(predictions)
+            limit = matrix.of_surest(uncorrected, counts)
+            likeliest = matrix.estimate(predictions, counts, limit)
+            if evidence.shows_noise(uncorrected, counts, likeliest.matrix, splits):
+                applied, limit = likeliest, likeliest.matrix
+        proba, corrected = likeliest(predictions), not np.array_equal(applied.matrix, identity)
         if training.labels.contradicted_by(counts.T @ identity[proba.argmax(axis=1)]):
             warn(_TOO_PREDICTABLE, NoiseMismatchWarning)
 
-        corrected = not np.array_equal(correction.matrix, identity)
+        def true_classes(held_out: Table) -> Table:
+            true = matrix.posterior(applied(held_out), counts, applied.matrix)
+            return true * labels.sum(axis=1, keepdims=True)
+
+        # The user's estimator keeps its own classes, unless correcting its predictions, or else
+        # refitting it to the true classes, does clearly better.
         refits = keeps_classes = False
         if corrected and self.estimator is not None:
-
-            def true_shares(held_out: Table) -> Table:
-                true = matrix.posterior(found(held_out), counts, found.matrix)
-                return true * shares.sum(axis=1, keepdims=True)
-
-            rivals = [predictions[0], proba, proba]
-            if len(splits) > 2:
-                rivals[2] = learner.held_out_refitted(shares, true_shares, splits, parallel)
-            usual = rivals[0] if estimates else proba
-            gains = [evidence.sure_gain(rival, usual, counts, supposed) for rival in rivals]
-            refits, keeps_classes = gains[2] > max(gains[1], 0), estimates and max(gains) <= 0
-            shares = true_shares(predictions) if refits else shares
-        self._fitted, self.corrected_ = learner.fit(shares), corrected
+            rival = learner.refitted(labels, splits, true_classes) if len(splits) > 2 else proba
+            usual = predictions[0] if estimates else proba
+            gain, refit = (evidence.sure_gain(p, usual, counts, declared) for p in (proba, rival))
+            refits, keeps_classes = refit > max(gain, 0), estimates and max(gain, refit) <= 0
+        self._fitted = learner.fit(true_classes(predictions) if refits else labels)
         as_fitted = self.estimator is not None and (refits or not corrected)
-        self._correction, self._keeps_classes = None if as_fitted else correction, keeps_classes
-        return matrix.posterior(proba, counts, found.matrix), limit
+        self._correction = None if as_fitted else applied
+        self.corrected_, self._keeps_classes = corrected, keeps_classes
+        return matrix.posterior(proba, counts, likeliest.matrix), limit
 
     def _settle(self, labels: Cells, weights: Table | None) -> Training:
         """Fix the classes, and read any declared noise over them."""
@@ -233,31 +255,6 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
             )
         return training
 
-    def _prepared(self, weighted: bool, small: bool, seed: int) -> BaseEstimator:
-        """Check the user's estimator, and return a copy with a seed."""
-        if self.estimator is None:
-            return Committee(small, seed)
-        estimator, name = clone(self.estimator), type(self.estimator).__name__
-        if not hasattr(estimator, "predict_proba"):
-            raise TypeError(
-                f"This {name} has no predict_proba, and noise is found from probabilities. Wrap it "
-                "in sklearn.calibration.CalibratedClassifierCV, or choose another estimator."
-            )
-        if weighted and folds.weight_parameter(estimator) is None:
-            raise TypeError(f"sample_weight was given, but this {name} takes none.")
-        for parameter, given in estimator.get_params().items():
-            setting = parameter.rpartition("__")[2]
-            if setting == "random_state" and given is None:
-                estimator.set_params(**{parameter: seed})
-            if setting == "weights" and str(given) == "auto":  # it gets them in units of rows
-                estimator.set_params(**{parameter: "counts"})
-            if setting == "label_noise" and given:
-                raise ValueError(
-                    f"Give label_noise to CorrectedClassifier, not to its {name}, which is shown "
-                    "labels that are renumbered and already corrected."
-                )
-        return estimator
-
     def _describe(self, limit: Table, used: Codes) -> None:
         """Set the attributes that name the classes, the columns and the models."""
         classes = pd.Index(self._classes.values, tupleize_cols=False)
@@ -268,19 +265,19 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         found = "estimated" if self.corrected_ else "not found"
         self.noise_status_ = found if self.label_noise == "estimate" else "declared"
         self.estimator_, self.summary_ = self._fitted.model, self._summary()
+        model = self.estimator_.naive if isinstance(self.estimator_, Committee) else self.estimator_
         for name in ("n_features_in_", "feature_names_in_", "blend_"):
             self.__dict__.pop(name, None)
-            if hasattr(self.estimator_, name):
-                setattr(self, name, getattr(self.estimator_, name))
+            if hasattr(model, name):
+                setattr(self, name, getattr(model, name))
         if isinstance(self.estimator_, Committee) and self._correction:
             weights = self._correction.weights.reshape(2, -1).sum(axis=0)
             self.blend_ = pd.Series(weights, MEMBERS[: len(weights)], name="weight", copy=True)
 
     def _summary(self) -> str:
         limit, recorded = self.noise_limit_.to_numpy(), self.label_noise_ @ self.class_prior_
-        wrong = 1 - limit.diagonal() @ normalize(
-            Channel.dense(limit).inverse(np.array(recorded)).clip(0)
-        )
+        true = normalize(Channel.dense(limit).inverse(recorded.to_numpy()).clip(0))
+        wrong = 1 - limit.diagonal() @ true
         share = "under 1%" if wrong < 0.01 else f"about {wrong:.0%}"
         if not self.corrected_:
             return (
@@ -295,7 +292,18 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def predict_proba(self, X: TableLike) -> Table:
-        """Return P(true class | row), shaped (n_rows, n_classes), in the order of ``classes_``."""
+        """Return P(true class | row), shaped (n_rows, n_classes), in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : rows of the kind that `fit` was given
+
+        Examples
+        --------
+        >>> model = CorrectedClassifier(random_state=0).fit([[0], [1]] * 10, ["a", "b"] * 10)
+        >>> model.predict_proba([[1]]).round().tolist()
+        [[0.0, 1.0]]
+        """
         check_is_fitted(self)
         predictions = self._fitted(X)
         proba = self._correction(predictions) if self._correction else predictions[0]
@@ -303,10 +311,21 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
             own = np.arange(len(proba)), predictions[0].argmax(axis=1)
             proba[own] = proba.max(axis=1) + 1e-9
             proba = normalize(proba)
-        return proba @ self._spread
+        return proba @ self._to_all_classes
 
     def predict(self, X: TableLike) -> np.ndarray:
-        """Return each row's most probable true class."""
+        """Return each row's most probable true class.
+
+        Parameters
+        ----------
+        X : rows of the kind that `fit` was given
+
+        Examples
+        --------
+        >>> model = CorrectedClassifier(random_state=0).fit([[0], [1]] * 10, ["a", "b"] * 10)
+        >>> model.predict([[1]]).tolist()
+        ['b']
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -314,6 +333,18 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         """Return the share of labelled rows whose prediction equals ``y``.
 
         If ``y`` is noisy, see `leeway.uncertainty.corrected_accuracy`.
+
+        Parameters
+        ----------
+        X : rows of the kind that `fit` was given
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Examples
+        --------
+        >>> model = CorrectedClassifier(random_state=0).fit([[0], [1]] * 10, ["a", "b"] * 10)
+        >>> model.score([[0], [1]], ["a", "a"])
+        0.5
         """
         return agreement(self.predict_proba(X).argmax(axis=1), self._classes, y, sample_weight)
 
@@ -322,6 +353,18 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
 
         The columns are the ``recorded`` label, the ``likely`` true class, and the recorded label's
         ``probability_wrong``, which is ``at_least`` this much. Check them before you change them.
+
+        Parameters
+        ----------
+        at_least : float
+            From 0 to 1.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1]] * 10, ["b", "b"] + ["a", "b"] * 9
+        >>> model = CorrectedClassifier(label_noise=0.1, random_state=0).fit(X, y)
+        >>> model.suspects(at_least=0.5)["likely"].to_dict()
+        {0: 'a'}
         """
         check_is_fitted(self)
         check_probability(at_least, "at_least")
@@ -334,15 +377,3 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
             "probability_wrong": wrong[rows],
         }
         return pd.DataFrame(columns, self._index[rows])
-
-
-def _check_size(n_rows: int, n_classes: int, default: bool) -> None:
-    if n_rows * n_classes > (most := MAX_PROBABILITIES // (4 if default else 1)):
-        raise ValueError(
-            f"{n_rows:,} rows by {n_classes:,} classes exceed the limit of {most:,}. Estimate the "
-            "noise on a sample, and give it to LeewayClassifier as label_noise."
-        )
-
-
-def _index_of(y: ColumnLike, size: int) -> pd.Index:
-    return y.index if isinstance(y, pd.Series) else pd.RangeIndex(size)

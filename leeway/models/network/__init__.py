@@ -1,8 +1,8 @@
 """A Bayesian network classifier learned from noisy data: the paper's third open problem.
 
 Rows become `records`. From them `structure` finds the graph, whose `tables` and `core` make up a
-`graph.Network`, scored by `inference`. Then `folds` fits `clusters` and a `kernel` beside it, and
-weighs them all in a `blend`.
+`graph.Network`, scored by `inference`. Then `blend` fits `clusters` and a `kernel` beside it, and
+weighs them all.
 """
 
 from collections.abc import Hashable
@@ -21,15 +21,14 @@ from leeway.data.rows import Rows
 from leeway.data.types import Categories, ColumnLike, Table, TableLike, Weighting
 from leeway.errors import UnconvergedWarning, warn
 from leeway.models.base import NoisyClassifier, Scorer, Scores
-from leeway.models.network import core, folds, structure
-from leeway.models.network.blend import MEMBERS, Blend
+from leeway.models.network import structure
+from leeway.models.network.blend import MEMBERS, MIN_ROWS, Blend, fit_blend
+from leeway.models.network.core import choose_core
 from leeway.models.network.graph import Network
-from leeway.models.network.inference import MAX_WORK, Joint
+from leeway.models.network.inference import MAX_WORK, JointScorer
 from leeway.models.network.records import Records
 from leeway.noise.declared import ColumnNoise, NoiseLike
 from leeway.solvers.threads import one_thread
-
-__all__ = ["LeewayNetwork"]
 
 MAX_CLASSES = 1_000  # with more, no columns interact
 
@@ -105,38 +104,51 @@ class LeewayNetwork(NoisyClassifier):
 
     @one_thread()
     def fit(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> Self:
-        """Learn the clean model from recorded rows."""
+        """Learn the clean model from recorded rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            From pandas, polars or Arrow, or an array.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            Counts or sampling weights; see ``weights``.
+
+        Examples
+        --------
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, ["same", "other", "other", "same"] * 25
+        >>> LeewayNetwork().fit(X, y).core_
+        [0, 1]
+        """
         self._check_settings(X)
         rows, labels, weights = self._read(X, y, sample_weight)
         training = self._settle(count(rows, labels, weights))
         prior, solutions = training.labels.prior, training.solve()
-        naive = [solution.conditional for solution in solutions]
-        records = Records.read(training, rows, labels, weights)
+        naive, records = list(solutions.conditionals), Records.read(training, rows, labels, weights)
 
         information = structure.rank(prior, naive) if len(prior) <= MAX_CLASSES else {}
         graph = structure.learn(records, naive, list(information), self.max_parents)
-        sharpen = self.sharpen and information and records.copies.sum() >= folds.MIN_ROWS
-        inner = core.choose(records, graph, information) if sharpen else []
+        sharpen = self.sharpen and information and records.copies.sum() >= MIN_ROWS
+        core = choose_core(records, graph, information) if sharpen else []
         graph |= {j: () for j in range(len(naive)) if j not in graph}
-        network = Network.fit(records, graph, inner, prior, naive)
+        network = Network.fit(records, graph, core, prior, naive)
         model: Network | Blend = network
-        shares, blended = np.array([member == "graph" for member in MEMBERS], float), True
+        shares, converged = 1.0 * np.equal(MEMBERS, "graph"), network.converged
         if sharpen:
-            blend, blended = folds.fit(training, records, network, list(information))
-            all_in_core = len(inner) == sum(table.shape[1] > 1 for table in naive)
-            model, shares = blend.tabulate() if all_in_core else blend, blend.weights
-        if not (network.converged and blended):
-            warn(
-                "The network's fit did not converge within its limit of steps.", UnconvergedWarning
-            )
+            blend = fit_blend(training, records, network, list(information))
+            all_in_core = len(core) == sum(table.shape[1] > 1 for table in naive)
+            model = blend.tabulate() if all_in_core else blend
+            shares, converged = blend.weights, converged and blend.converged
+        if not converged:
+            warn("The network did not converge within its limit of steps.", UnconvergedWarning)
 
         self._adopt(training)
         self._network, self._model, names = network, model, training.names
         self.parents_ = {name: tuple(names[p] for p in graph[j]) for j, name in enumerate(names)}
-        self.core_ = [names[j] for j in sorted(inner)]
+        self.core_ = [names[j] for j in sorted(core)]
         self.blend_ = pd.Series(shares, MEMBERS, name="weight", copy=True)
-        statuses = [solution.status for solution in (training.labels.steadied, *solutions)]
-        self.converged_ = all([network.converged, blended, "unconverged" not in statuses])
+        statuses = [training.labels.steadied.status, *solutions.status]
+        self.converged_ = bool(converged) and "unconverged" not in statuses
         return self
 
     def _check_settings(self, X: TableLike) -> None:
@@ -155,22 +167,49 @@ class LeewayNetwork(NoisyClassifier):
 
         With every column in ``core_``, or unsharpened, noisy and missing cells are summed exactly
         out of one joint distribution. Otherwise each member of the blend allows for them itself.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Rows to classify, with the columns of training.
+
+        Examples
+        --------
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, ["same", "other", "other", "same"] * 25
+        >>> logs = LeewayNetwork().fit(X, y).predict_joint_log_proba([[0, None]])
+        >>> np.exp(logs).round(2).tolist()
+        [[0.25, 0.25]]
         """
         return np.concatenate([scores for _, scores in self._scores(self._read_new(X))])
 
     def conditional(self, column: Hashable, given_parents: bool = False) -> pd.DataFrame:
-        """Return the recovered P(value | class), or P(value | class, parents); rows sum to one."""
+        """Return the recovered P(value | class), or P(value | class, parents); rows sum to one.
+
+        Parameters
+        ----------
+        column : hashable
+            Its name, or its position if the table had no names.
+        given_parents : bool
+            Give a row to each combination of the class and the column's parents.
+
+        Examples
+        --------
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, ["same", "other", "other", "same"] * 25
+        >>> table = LeewayNetwork().fit(X, y).conditional(1, given_parents=True)
+        >>> table.loc["same", 0].round(1).tolist()
+        [0.9, 0.1]
+        """
         j = self._position(column)
         if not (given_parents and self.parents_[column]):
             return self._frame(self._network.naive[j], column)
         names = [*self.parents_[column], column]
         *axes, values = [pd.Index(self.categories_[c], name=c, tupleize_cols=False) for c in names]
         index = pd.MultiIndex.from_product([pd.Index(self.classes_, name="class"), *axes])
-        table = self._network.own[j].table.reshape(-1, len(values))
+        table = self._network.families[j].table.reshape(-1, len(values))
         return pd.DataFrame(table, index, values, copy=True)
 
 
-def _score(joint: Joint, domains: list[Domain], n_classes: int, rows: Rows) -> Scores:
+def _score(joint: JointScorer, domains: list[Domain], n_classes: int, rows: Rows) -> Scores:
     """Yield blocks of rows with their scores."""
     columns = code_rows(domains, rows)
     positions = [np.array(column.levels, np.int32) for column in columns]

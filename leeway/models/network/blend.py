@@ -6,63 +6,76 @@ The blend adds up their log odds. Its weights maximize the likelihood of the hel
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 
+from leeway import solvers
 from leeway.channel import Channel
 from leeway.data.codes import blocks
+from leeway.data.folds import deal
 from leeway.data.types import Codes, Table
 from leeway.models.network.clusters import Clusters
 from leeway.models.network.graph import Network
-from leeway.models.network.inference import Factor, Joint
-from leeway.models.network.kernel import Kernel, Space
+from leeway.models.network.inference import Factor, JointScorer
+from leeway.models.network.kernel import KernelRegression, coordinates
+from leeway.models.network.records import CLASS, Records
 from leeway.models.network.tables import TINY
-from leeway.models.pooling import Pool
+from leeway.models.pooling import LogPool
 from leeway.models.scoring import log_prior, safe_log
+from leeway.models.training import Training
 
 MEMBERS = ("naive Bayes", "graph", "clusters", "kernel")
-USUAL_WEIGHTS = (0.1, 0.2, 0.1, 0.7)  # the centre of the weights' normal prior
-SPREAD = 0.5  # its standard deviation, and that of the shift in each class's log odds
-NAIVE_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)  # naive Bayes alone is a rival at each; 0 is a constant
-HANDICAPS = (0, 1, 1, 1, 1, 4)  # in nats, for those rivals and then for the fitted weights
+USUAL_WEIGHTS = (0.1, 0.2, 0.1, 0.7)  # the mean of the weights' normal prior
+PRECISION = 4  # of that prior, and of the one on each class's bias
+NAIVE_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)  # naive Bayes alone competes at each; 0 is a constant
+PENALTIES = (0, 1, 1, 1, 1, 4)  # in nats, for those and then for the fitted weights
 KERNEL_GAIN = 5  # turns the kernel's scores into rough log odds
 LOWEST_LOG = -20  # no member rules a class out more firmly than this
+
+FOLDS = 3
+MIN_ROWS = 4 * FOLDS  # with fewer, nothing is held out
+ENOUGH_ROWS = 1_000  # no further fold is held out after this many
+MAX_ROWS = 10_000  # distinct rows for the folds, the clusters and the kernel
+MAX_WIDTH = 1_500  # values, over all the columns that the clusters and the kernel use
+LANDMARKS = 250  # for a kernel, times the square root of the number of classes for each fold
+MAX_LANDMARKS = 1_500  # as the cost grows with their cube
 BLOCK_ROWS = 2_000  # scored at a time
 
 
 @dataclass(frozen=True)
 class Blend:
-    """The members, their ``weights``, and the ``shifts`` in each class's log odds.
+    """The members, their ``weights``, and the ``biases`` in each class's log odds.
 
-    There are ``clusters`` and ``kernels`` from every fold, to average. Both predict the
-    recorded class, which has passed through the noise in the ``labels``.
+    There are ``clusters`` and ``kernels`` from every fold, to average. Both predict the recorded
+    class, which has passed through the noise in the ``labels``.
     """
 
     network: Network
     clusters: list[Clusters]
-    space: Space
-    kernels: list[Kernel]
+    kernels: list[KernelRegression]
     labels: Channel
     weights: Table
-    shifts: Table
+    biases: Table
+    converged: bool
 
-    def scorer(self, channels: Sequence[Channel]) -> Joint:
+    def scorer(self, channels: Sequence[Channel]) -> JointScorer:
         """Score rows under this noise: the graph gives P(row), and the blend P(class | row)."""
         prior = self.network.prior
         naive, graph = self.network.naive_scorer(channels), self.network.scorer(channels)
-        base = log_prior(prior, len(channels)) + self.shifts
+        offset = log_prior(prior, len(channels)) + self.biases
 
-        def score(found: Codes) -> Table:
-            joint, points = graph(found), self.space.place(found, channels)
-            clustered = np.mean([own.classify(found, channels) for own in self.clusters], axis=0)
-            alike = np.mean([kernel(points) for kernel in self.kernels], axis=0)
-            odds = log_odds(naive(found), joint, clustered, alike, prior, self.labels)
-            posterior = log_softmax(base + np.tensordot(self.weights, odds, 1), axis=1)
+        def score(codes: Codes) -> Table:
+            joint = graph(codes)
+            clustered = np.mean([clusters(codes, channels) for clusters in self.clusters], axis=0)
+            regressed = np.mean([kernel(codes, channels) for kernel in self.kernels], axis=0)
+            odds = _log_odds([naive(codes), joint, clustered, regressed], prior, self.labels)
+            posterior = log_softmax(offset + np.tensordot(self.weights, odds, 1), axis=1)
             return posterior + logsumexp(joint, axis=1, keepdims=True)
 
-        def in_blocks(found: Codes) -> Table:
-            return np.vstack([score(found[:, part]) for part in blocks(found.shape[1], BLOCK_ROWS)])
+        def in_blocks(codes: Codes) -> Table:
+            return np.vstack([score(codes[:, part]) for part in blocks(codes.shape[1], BLOCK_ROWS)])
 
         return in_blocks
 
@@ -73,45 +86,77 @@ class Blend:
         """
         (columns, table), *constants = self.network.factors
         clean = [Channel.symmetric(1, naive.shape[1]) for naive in self.network.naive]
-        cells = np.indices(table.shape[1:]).reshape(len(columns), -1)
-        score, joint = self.scorer(clean), []
-        for part in blocks(cells.shape[1], BLOCK_ROWS):
-            found = np.full((len(clean), cells[:, part].shape[1]), -1, np.int16)
-            found[list(columns)] = cells[:, part]
-            joint.append(score(found))
-        blended = softmax(np.vstack(joint), axis=0).T.reshape(table.shape)
+        every_row = np.full((len(clean), table[0].size), -1, np.int16)
+        every_row[list(columns)] = np.indices(table.shape[1:]).reshape(len(columns), -1)
+        blended = softmax(self.scorer(clean)(every_row), axis=0).T.reshape(table.shape)
         return replace(self.network, factors=[Factor(columns, blended), *constants])
 
 
-def log_odds(
-    naive: Table, graph: Table, clustered: Table, alike: Table, prior: Table, labels: Channel
-) -> Table:
+def _log_odds(scores: Sequence[Table], prior: Table, labels: Channel) -> Table:
     """Turn the members' scores, each (n_rows, n_classes), into a stack of log odds ratios.
 
     The last two are for the recorded classes, so the inverse of Eq. 5 is applied to them.
     """
 
-    def beyond(scores: Table, shares: Table) -> Table:
-        posterior = np.maximum(log_softmax(scores, axis=1), LOWEST_LOG)
-        odds = posterior - np.maximum(safe_log(shares), LOWEST_LOG)
+    def against(logs: Table, shares: Table) -> Table:
+        odds = log_softmax(logs, axis=1).clip(LOWEST_LOG) - safe_log(shares).clip(LOWEST_LOG)
         return odds - odds.mean(axis=1, keepdims=True)
 
-    recorded = [beyond(clustered, labels(prior)), KERNEL_GAIN * alike]
-    return np.array([beyond(naive, prior), beyond(graph, prior), *map(labels.inverse, recorded)])
+    naive, graph, clustered, regressed = scores
+    recorded = against(clustered, labels(prior)), KERNEL_GAIN * regressed
+    return np.array([against(naive, prior), against(graph, prior), *map(labels.inverse, recorded)])
 
 
-def weigh(odds: Table, evidence: Table, counts: Table, prior: Table) -> tuple[Table, Table, bool]:
-    """Return the members' weights, the classes' shifts, and whether they converged.
+def fit_blend(training: Training, records: Records, network: Network, ranked: list[int]) -> Blend:
+    """Fit the other members, and weigh them all. The ``ranked`` columns may interact.
 
-    The held-out rows' ``odds`` are shaped (n_members, n_rows, n_classes). ``evidence`` is
-    P(the row's recorded label | each class), and ``counts`` are the rows' weights.
-    Fitted weights gain a little by luck, so they compete with naive Bayes alone and with a
-    constant: the result is the average of all, each by its likelihood.
+    A fold says how many copies of each distinct row it holds out.
     """
-    pool = Pool(odds, evidence + TINY, counts, base=safe_log(prior))
-    centre = np.append(USUAL_WEIGHTS, np.zeros(len(prior)))
-    result = pool.fit(centre, SPREAD**-2)
-    rivals = np.vstack([np.outer(NAIVE_WEIGHTS, np.arange(len(centre)) == 0), result.x])
-    support = np.array([pool.likelihood(rival)[0] for rival in rivals]) - HANDICAPS
-    believed = (softmax(support) @ rivals).round(3)  # the same on every processor
-    return believed[: len(odds)], believed[len(odds) :], result.status != 1
+    prior, labels, channels = network.prior, training.labels.channel, training.channels
+    widths = np.cumsum([channels[j].size for j in ranked])
+    columns = ranked[: np.count_nonzero(widths <= MAX_WIDTH)]
+    axes = {j: coordinates(training.domains[j].values) for j in columns}
+    shares = {j: prior @ network.naive[j] for j in columns}
+
+    sampled = records.thinned(MAX_ROWS)
+    folds = [fold for fold in deal(records.codes[CLASS], sampled, FOLDS) if fold.any()]
+    folds = folds[: ceil(ENOUGH_ROWS * FOLDS / sampled.sum())]
+    n_landmarks = min(int(LANDMARKS * np.sqrt(len(prior) / len(folds))), MAX_LANDMARKS)
+    sample, clusters, kernels, odds = records.keep(sampled), [], [], []
+    for fold, landmarks in zip(folds, np.arange(FOLDS * n_landmarks).reshape(FOLDS, -1)):
+        without = _refit(network, records.keep(records.copies - fold), training)
+        centres = {j: training.labels.compatibility @ without.naive[j] for j in columns}
+        clusters.append(Clusters(records.keep(sampled - fold), centres))
+        kernels.append(KernelRegression(sample, axes, shares, fold[sampled > 0], landmarks))
+        codes = records.keep(fold).codes
+        scores = [without.naive_scorer(channels)(codes), without.scorer(channels)(codes)]
+        scores += [clusters[-1](codes, channels), kernels[-1].left_out]
+        odds.append(_log_odds(scores, prior, labels))
+
+    held = [records.keep(fold) for fold in folds]
+    evidence = labels.matrix[np.concatenate([rows.codes[CLASS] for rows in held])] + TINY
+    counts = np.concatenate([rows.weights for rows in held])
+    pool = LogPool(np.concatenate(odds, axis=1), evidence, counts, safe_log(prior))
+    result = pool.fit(np.append(USUAL_WEIGHTS, np.zeros_like(prior)), PRECISION)
+    weights, biases = np.split(_averaged(pool, result.x), [len(MEMBERS)])
+    converged = result.status != 1 and all(fitted.converged for fitted in clusters)
+    return Blend(network, clusters, kernels, labels, weights, biases, converged)
+
+
+def _refit(network: Network, records: Records, training: Training) -> Network:
+    """Fit the same graph's tables to fewer rows."""
+    tables = [records.counts([j])[:, : own.shape[1]] for j, own in enumerate(network.naive)]
+    units = training.class_units
+    solved = solvers.solve([t / units for t in tables], training.channels, training.mixing())
+    return Network.fit(records, network.graph, network.core, network.prior, [*solved.conditionals])
+
+
+def _averaged(pool: LogPool, fitted: Table) -> Table:
+    """Average the fitted parameters with naive Bayes alone, each by its penalized likelihood.
+
+    Fitted weights gain a little by luck, and would be sure even where there is nothing to learn.
+    """
+    candidates = np.zeros((len(PENALTIES), len(fitted)))
+    candidates[:-1, 0], candidates[-1] = NAIVE_WEIGHTS, fitted
+    support = np.array([pool.likelihood(candidate)[0] for candidate in candidates]) - PENALTIES
+    return (softmax(support) @ candidates).round(3)  # the same on every processor

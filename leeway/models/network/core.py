@@ -1,8 +1,8 @@
 """The core: the most informative columns, whose joint table is refitted to predict the class.
 
 Tables that describe each class well need not separate the classes well. So log P(class | core)
-and log P(core) each get a correction, with a term for every value and every pair of values. It
-maximizes the likelihood of the recorded counts, under normal priors centred on no correction.
+gets a correction, with a term for every value and every pair of values. It maximizes the likelihood
+of the recorded counts, under normal priors centred on no correction.
 """
 
 from collections.abc import Sequence
@@ -12,32 +12,24 @@ from math import prod
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from leeway.channel import normalize
 from leeway.data.types import Codes, Table
-from leeway.models.network.inference import Factor, spread
+from leeway.models.network.inference import Factor, align
 from leeway.models.network.records import Records
 from leeway.models.network.structure import Graph
-from leeway.models.network.tables import TINY, Counted
+from leeway.models.network.tables import TINY, NoisyCounts
 
-MAX_CORE_CELLS, MAX_CORE_COLUMNS = 100_000, 13
-CORE_CELLS_PER_ROW = 50
-COVERAGE = 0.99  # a core is worth its cost if it holds this share of the columns' information
-
-# The priors' standard deviations.
-VALUE_SPREAD = 1.0  # for a value's effect on the class
-PAIR_SPREAD = 0.25  # for a pair's, at first
-ROOM = 6  # after a round, a pair's is this many times the effects that it showed
-SHARE_SPREAD = 0.1  # for a term of P(core)
-TEMPERATURE_SPREAD = 0.3  # for a factor on the graph's own log odds,
-LOWEST_ODDS = -10  # which are cut off here
-
-TRIAL_ROUNDS, TRIAL_ITERATIONS = 2, 20  # to learn the pairs' spreads
-MAX_ITERATIONS, RELATIVE_TOLERANCE = 500, 2e-6  # for the last round
+MAX_CORE_CELLS, MAX_CORE_COLUMNS, CORE_CELLS_PER_ROW = 100_000, 13, 50  # to bound the cost
+COVERAGE = 0.99  # a core is worth that cost if it holds this share of the columns' information
+VALUE_SD, PAIR_SD = 1.0, 0.25  # of the priors on a value's term, and at first on a pair's
+WIDENING = 6  # after a round, a pair's prior is this many times as wide as the terms that it got
+ITERATIONS = (20, 20, 500)  # of L-BFGS in each round; only the last needs to converge
+RELATIVE_TOLERANCE = 2e-6
 
 
-def choose(records: Records, graph: Graph, information: dict[int, float]) -> list[int]:
+def choose_core(records: Records, graph: Graph, information: dict[int, float]) -> list[int]:
     """Take columns in order of information, each with its ancestors, while their table is small."""
     lineage: dict[int, set[int]] = {}
     for j, parents in graph.items():
@@ -53,82 +45,49 @@ def choose(records: Records, graph: Graph, information: dict[int, float]) -> lis
     return [j for j in graph if j in core]
 
 
-def refit(
+def refit_core(
     records: Records, core: list[int], prior: Table, factors: Sequence[Factor]
 ) -> tuple[Factor, bool]:
     """Return P(core | class), to replace the core's own ``factors``, and whether it converged."""
-    logs = sum(spread(np.log(table + TINY), columns, core) for columns, table in factors)
-    problem = _Refit(Counted.of(records, core), np.asarray(logs), prior)
-    weights = np.zeros(1 + problem.spreads.size)
-    for _ in range(TRIAL_ROUNDS):
-        weights = problem.narrow(problem.solve(weights, TRIAL_ITERATIONS)[0])
-    weights, converged = problem.solve(weights, MAX_ITERATIONS)
-    classes, shares = problem.model(weights)
-    table = normalize(classes * shares + TINY**2).reshape(problem.shape)
-    return Factor(tuple(core), table), converged
+    logs = np.asarray(sum(align(np.log(table + TINY), own, core) for own, table in factors))
+    start = logs.reshape(len(prior), -1) + np.log(prior + TINY)[:, None]
+    cell_shares, counts = softmax(start).sum(axis=0), NoisyCounts(records, core)
+    design, group = _terms(logs.shape[1:])
+    is_pair = group >= len(core)
+    sd = np.where(is_pair, PAIR_SD, VALUE_SD)[:, None]
+    terms = np.zeros((len(group), len(prior)))
 
+    def posterior(terms: Table) -> Table:
+        """P(class | cell), shaped (n_classes, n_cells)."""
+        return softmax(start + (design @ terms).T, axis=0)
 
-class _Refit:
-    """The corrections to log P(core | class), as an optimization over ``weights``.
+    def loss(z: Table) -> tuple[float, Table]:
+        """Minus the log posterior, and its gradient. ``z`` holds the terms in units of ``sd``."""
+        classes = posterior(sd * z.reshape(terms.shape))
+        expected, likelihood = counts.expect(classes * cell_shares)
+        gradient = sd * (design.T @ (expected - classes * expected.sum(axis=0)).T)
+        return float(z @ z) / 2 - likelihood, z - gradient.ravel()
 
-    Weights are in units of their priors' spreads. The first is the temperature's. The rest are
-    shaped like ``spreads``, (n_terms, n_classes + 1), where the last column corrects P(core).
-    """
-
-    def __init__(self, counted: Counted, logs: Table, prior: Table) -> None:
-        self.counted, self.shape = counted, logs.shape
-        joint = logs.reshape(len(prior), -1) + np.log(prior + TINY)[:, None]
-        self.start = np.vstack([joint, logsumexp(joint, axis=0)])
-        self.odds = TEMPERATURE_SPREAD * np.maximum(joint - joint.max(axis=0), LOWEST_ODDS)
-        self.design, self.owner = _terms(logs.shape[1:])
-        self.is_pair = self.owner >= logs.ndim - 1
-        self.spreads = np.full((len(self.owner), len(prior) + 1), SHARE_SPREAD)
-        self.spreads[:, :-1] = np.where(self.is_pair, PAIR_SPREAD, VALUE_SPREAD)[:, None]
-
-    def effects(self, weights: Table) -> Table:
-        return self.spreads * weights[1:].reshape(self.spreads.shape)
-
-    def model(self, weights: Table) -> tuple[Table, Table]:
-        """Return P(class | cell), shaped (n_classes, n_cells), and P(cell)."""
-        scores = self.start + (self.design @ self.effects(weights)).T
-        return softmax(scores[:-1] + weights[0] * self.odds, axis=0), softmax(scores[-1])
-
-    def loss(self, weights: Table) -> tuple[float, Table]:
-        """Return minus the log posterior, and its gradient."""
-        classes, shares = self.model(weights)
-        expected, likelihood = self.counted.expect(classes * shares)
-        in_cell = expected.sum(axis=0)
-        excess = np.vstack([expected - classes * in_cell, in_cell - shares * in_cell.sum()])
-        on_terms = self.spreads * (self.design.T @ excess.T)
-        gradient = np.append(np.vdot(excess[:-1], self.odds), on_terms)
-        return float(weights @ weights) / 2 - likelihood, weights - gradient
-
-    def solve(self, weights: Table, max_iter: int) -> tuple[Table, bool]:
-        """Return better weights, rounded so that no round magnifies the processor's rounding."""
-        options = {"maxiter": max_iter, "ftol": RELATIVE_TOLERANCE}
-        result = minimize(self.loss, weights, jac=True, method="L-BFGS-B", options=options)
-        return result.x.round(3), result.nit < max_iter
-
-    def narrow(self, weights: Table) -> Table:
-        """Fit each pair of columns' spread to its effects; return the weights in the new units."""
-        effects = self.effects(weights)
-        squares = np.bincount(self.owner, (effects[:, :-1] ** 2).mean(axis=1))
-        typical = np.sqrt(squares / np.bincount(self.owner))[self.owner]
-        wanted = np.clip(ROOM * typical, TINY, VALUE_SPREAD)
-        self.spreads[self.is_pair, :-1] = wanted[self.is_pair, None]
-        return np.append(weights[0], effects / self.spreads)
+    for iterations in ITERATIONS:
+        options = {"maxiter": iterations, "ftol": RELATIVE_TOLERANCE}
+        result = minimize(loss, (terms / sd).ravel(), jac=True, method="L-BFGS-B", options=options)
+        terms = sd * result.x.round(3).reshape(terms.shape)  # the same on every processor
+        sizes = np.sqrt(np.bincount(group, (terms**2).mean(axis=1)) / np.bincount(group))
+        sd[is_pair, 0] = np.clip(WIDENING * sizes[group[is_pair]], TINY, VALUE_SD)
+    table = normalize(posterior(terms) * cell_shares + TINY**2).reshape(logs.shape)
+    return Factor(tuple(core), table), result.nit < iterations
 
 
 def _terms(shape: Sequence[int]) -> tuple[sparse.csr_array, Codes]:
-    """Mark the terms that apply to each cell, shaped (n_cells, n_terms); say who owns each term.
+    """Return the design matrix, shaped (n_cells, n_terms), and each term's group.
 
-    The owners are numbered: first the columns, then the pairs of columns.
+    The groups are numbered: first the columns, then the pairs of columns.
     """
     values = np.indices(shape).reshape(len(shape), -1)
-    owners = [list(owner) for size in (1, 2) for owner in combinations(range(len(shape)), size)]
-    sizes = [[shape[j] for j in owner] for owner in owners]
+    groups = [list(group) for size in (1, 2) for group in combinations(range(len(shape)), size)]
+    sizes = [[shape[j] for j in group] for group in groups]
     n_terms = np.array([prod(own) for own in sizes])
-    within = [np.ravel_multi_index(values[owner], own) for owner, own in zip(owners, sizes)]
+    within = [np.ravel_multi_index(values[group], own) for group, own in zip(groups, sizes)]
     terms = (np.transpose(within) + n_terms.cumsum() - n_terms).ravel()
-    design = sparse.csr_array((np.ones(len(terms)), terms, range(0, len(terms) + 1, len(owners))))
-    return design, np.arange(len(owners)).repeat(n_terms)
+    design = sparse.csr_array((np.ones(len(terms)), terms, range(0, len(terms) + 1, len(groups))))
+    return design, np.arange(len(groups)).repeat(n_terms)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
-from leeway.models.network import core
+from leeway.models.network.core import refit_core
 from leeway.models.network.inference import Eliminator, Factor
 from leeway.models.network.records import Records
 from leeway.models.network.structure import Graph
@@ -14,41 +14,40 @@ from leeway.models.network.tables import Family
 
 @dataclass(frozen=True)
 class Network:
-    """A ``graph`` with each column's ``naive`` table, and its ``own`` table given its parents.
+    """A ``graph`` with each column's ``naive`` table, and its table given its parents.
 
-    The ``factors`` are the latter, except that one for the ``inner`` columns replaces theirs.
+    The ``factors`` are those ``families``, except that one for the ``core`` replaces its columns'.
     """
 
     graph: Graph
-    inner: list[int]
+    core: list[int]
     prior: Table
     naive: list[Table]
-    own: dict[int, Factor]
+    families: dict[int, Factor]
     factors: list[Factor]
     converged: bool
 
     @classmethod
     def fit(
-        cls, records: Records, graph: Graph, inner: list[int], prior: Table, naive: list[Table]
+        cls, records: Records, graph: Graph, core: list[int], prior: Table, naive: list[Table]
     ) -> "Network":
         """Recover P(column | class, parents) for each column, then refit the core, if any."""
-        own, converged = {}, True
-        for j, parents in graph.items():
-            own[j] = Factor((j,), naive[j])
-            if parents:
-                joint, settled = Family(records, [*parents, j], naive[j]).recover(len(parents))
-                own[j] = Factor((*parents, j), normalize(joint))
-                converged &= settled
-        factors = [factor for j, factor in own.items() if j not in inner]
-        if inner:
-            joined, settled = core.refit(records, inner, prior, [own[j] for j in inner])
+        families, converged = {j: Factor((j,), naive[j]) for j in graph}, []
+        for j in filter(graph.get, graph):
+            joint, finished = Family(records, [*graph[j], j], naive[j]).recover()
+            families[j] = Factor((*graph[j], j), normalize(joint))
+            converged.append(finished)
+        factors = [factor for j, factor in families.items() if j not in core]
+        if core:
+            joined, finished = refit_core(records, core, prior, [families[j] for j in core])
             factors.insert(0, joined)
-            converged &= settled
-        return cls(graph, inner, prior, naive, own, factors, converged)
+            converged.append(finished)
+        return cls(graph, core, prior, naive, families, factors, all(converged))
 
     def scorer(self, channels: Sequence[Channel]) -> Eliminator:
+        """Score rows under this noise."""
         return Eliminator(self.prior, self.factors, channels)
 
     def naive_scorer(self, channels: Sequence[Channel]) -> Eliminator:
-        lone = [Factor((j,), table) for j, table in enumerate(self.naive)]
-        return Eliminator(self.prior, lone, channels)
+        """Score them as if the graph had no edges."""
+        return Eliminator(self.prior, [Factor((j,), t) for j, t in enumerate(self.naive)], channels)

@@ -1,4 +1,4 @@
-"""Exact class scores: Eq. 16's sum over the true values, taken one column at a time."""
+"""Exact class scores: Eq. 16's sum over the true values, by variable elimination."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from leeway.models.scoring import log_prior, safe_log
 
 MAX_WORK = 1 << 22  # cells held at a time
 
-Joint = Callable[[Codes], Table]
+JointScorer = Callable[[Codes], Table]
 """From positions shaped (n_columns, n_rows) to log P(class, row), shaped (n_rows, n_classes)."""
 
 
@@ -26,18 +26,18 @@ class Factor(NamedTuple):
     table: Table
 
 
-class _Partial(NamedTuple):
+class _Message(NamedTuple):
     """A factor part-way through the sums, when it differs from row to row.
 
-    ``tables`` are shaped (n_kinds, n_classes, *columns), and ``kind`` says which is each row's.
+    ``tables`` are shaped (n_groups, n_classes, *columns), and ``group`` says which is each row's.
     """
 
     columns: tuple[int, ...]
     tables: Table
-    kind: Codes
+    group: Codes
 
 
-def spread(table: Table, columns: Sequence[int], onto: Sequence[int]) -> Table:
+def align(table: Table, columns: Sequence[int], onto: Sequence[int]) -> Table:
     """Arrange a table's last axes, which are ``columns``, to broadcast over those of ``onto``."""
     lead = table.ndim - len(columns)
     padded = table.reshape(table.shape + (1,) * (len(onto) - len(columns)))
@@ -45,7 +45,7 @@ def spread(table: Table, columns: Sequence[int], onto: Sequence[int]) -> Table:
 
 
 class Eliminator:
-    """The `Joint` of ``factors``, which list parents before children, under the ``channels``."""
+    """Scores rows by ``factors``, which list parents before children, under the ``channels``."""
 
     def __init__(self, prior: Table, factors: list[Factor], channels: Sequence[Channel]) -> None:
         self.prior = log_prior(prior, len(channels))
@@ -62,58 +62,58 @@ class Eliminator:
             if j not in uses
         }
 
-    def __call__(self, found: Codes) -> Table:
-        scores = np.tile(self.prior, (found.shape[1], 1))
+    def __call__(self, codes: Codes) -> Table:
+        scores = np.tile(self.prior, (codes.shape[1], 1))
         for j, table in self.lone.items():
-            scores += table.take(found[j], axis=0)
+            scores += table.take(codes[j], axis=0)
         if not self.factors:
             return scores
-        known = (found[self.order] >= 0).all(axis=0) & self.is_clean
+        known = (codes[self.order] >= 0).all(axis=0) & self.is_clean
         if known.any():
-            scores[known] += self._look_up(found.compress(known, axis=1))
+            scores[known] += self._look_up(codes.compress(known, axis=1))
         hidden = np.flatnonzero(~known)
-        hidden = hidden[np.lexsort(found[self.order[::-1]][:, hidden])]  # neighbours share work
+        hidden = hidden[np.lexsort(codes[self.order[::-1]][:, hidden])]  # neighbours share work
         for part in blocks(len(hidden), MAX_WORK // max(f.table.size for f in self.factors)):
-            scores[hidden[part]] += self._sum_out(found[:, hidden[part]])
+            scores[hidden[part]] += self._sum_out(codes[:, hidden[part]])
         return scores
 
     def _laid_out(self, factor: Factor) -> Factor:
         """Put a factor's axes in the order of elimination, which makes the sums far faster."""
         onto = tuple(sorted(factor.columns, key=self.order.index))
-        return Factor(onto, np.ascontiguousarray(spread(factor.table, factor.columns, onto)))
+        return Factor(onto, np.ascontiguousarray(align(factor.table, factor.columns, onto)))
 
-    def _look_up(self, found: Codes) -> Table:
+    def _look_up(self, codes: Codes) -> Table:
         """Score rows whose true values are all known."""
-        logs = [safe_log(table[:, *found[list(columns)]]) for columns, table in self.factors]
+        logs = [safe_log(table[:, *codes[list(columns)]]) for columns, table in self.factors]
         return np.sum(logs, axis=0).T
 
-    def _sum_out(self, found: Codes) -> Table:
+    def _sum_out(self, codes: Codes) -> Table:
         """Score rows with noisy or missing cells, by summing over each column in turn."""
-        alike = np.zeros(found.shape[1], np.intp)
-        pool = [_Partial(columns, table[None], alike) for columns, table in self.factors]
-        scores = np.zeros((found.shape[1], len(self.prior)))
+        one_group = np.zeros(codes.shape[1], np.intp)
+        messages = [_Message(columns, table[None], one_group) for columns, table in self.factors]
+        scores = np.zeros((codes.shape[1], len(self.prior)))
         for j in self.order:
-            bucket = [partial for partial in pool if j in partial.columns]
-            summed, log_scale = self._eliminate(j, found[j], bucket)
-            pool = [partial for partial in pool if j not in partial.columns] + [summed]
-            scores += log_scale[summed.kind]
+            bucket = [message for message in messages if j in message.columns]
+            summed, log_scale = self._eliminate(j, codes[j], bucket)
+            messages = [message for message in messages if j not in message.columns] + [summed]
+            scores += log_scale[summed.group]
         return scores
 
-    def _eliminate(self, j: int, cells: Codes, bucket: list[_Partial]) -> tuple[_Partial, Table]:
+    def _eliminate(self, j: int, cells: Codes, bucket: list[_Message]) -> tuple[_Message, Table]:
         """Multiply the factors that hold column ``j`` by its evidence, and sum over its values.
 
         The product is rescaled as it grows, or it would underflow. The log of what was divided
-        out is returned too, shaped (n_kinds, n_classes).
+        out is returned too, shaped (n_groups, n_classes).
         """
-        *smaller, largest = sorted(bucket, key=lambda partial: len(partial.columns))
-        onto = sorted({k for partial in bucket for k in partial.columns}, key=self.order.index)
-        examples, kind = _kinds(cells, bucket)
-        product = spread(self.evidence[j][cells[examples], None], [j], onto)
+        *smaller, largest = sorted(bucket, key=lambda message: len(message.columns))
+        onto = sorted({k for message in bucket for k in message.columns}, key=self.order.index)
+        examples, group = _group_rows(cells, bucket)
+        product = align(self.evidence[j][cells[examples], None], [j], onto)
         log_scale = np.zeros((len(examples), len(self.prior)))
-        for partial in smaller:
-            product = _rescale(product * _tables_of(partial, examples, onto), log_scale)
+        for message in smaller:
+            product = _rescale(product * _tables_of(message, examples, onto), log_scale)
         summed = np.einsum("rcj...,rcj...->rc...", product, _tables_of(largest, examples, onto))
-        return _Partial(tuple(onto[1:]), _rescale(summed, log_scale), kind), log_scale
+        return _Message(tuple(onto[1:]), _rescale(summed, log_scale), group), log_scale
 
 
 def _elimination_order(factors: list[Factor], uses: Counter[int]) -> list[int]:
@@ -122,24 +122,24 @@ def _elimination_order(factors: list[Factor], uses: Counter[int]) -> list[int]:
     return list(dict.fromkeys(listed))[::-1]
 
 
-def _kinds(cells: Codes, bucket: list[_Partial]) -> tuple[Codes, Codes]:
-    """Group rows alike in this cell and these factors; return one of each kind, and the kinds."""
-    kind = cells.astype(np.intp)
-    for partial in bucket:
-        if len(partial.tables) > 1:
-            kind = np.unique(kind * len(partial.tables) + partial.kind, return_inverse=True)[1]
-    _, examples, kind = np.unique(kind, return_index=True, return_inverse=True)
-    return examples, kind
+def _group_rows(cells: Codes, bucket: list[_Message]) -> tuple[Codes, Codes]:
+    """Group rows that agree in this cell and these messages: a row of each, and each row's."""
+    group = cells.astype(np.intp)
+    for message in bucket:
+        if len(message.tables) > 1:
+            group = np.unique(group * len(message.tables) + message.group, return_inverse=True)[1]
+    _, examples, group = np.unique(group, return_index=True, return_inverse=True)
+    return examples, group
 
 
-def _tables_of(partial: _Partial, rows: Codes, onto: list[int]) -> Table:
+def _tables_of(message: _Message, rows: Codes, onto: list[int]) -> Table:
     """Return these rows' tables, ready to broadcast over the columns ``onto``."""
-    tables = partial.tables if len(partial.tables) == 1 else partial.tables[partial.kind[rows]]
-    return spread(tables, partial.columns, onto)
+    tables = message.tables if len(message.tables) == 1 else message.tables[message.group[rows]]
+    return align(tables, message.columns, onto)
 
 
 def _rescale(tables: Table, log_scale: Table) -> Table:
-    """Divide each kind's and class's table by its largest cell, whose log joins ``log_scale``."""
+    """Divide each group's and class's table by its largest cell, whose log joins ``log_scale``."""
     top = tables.max(axis=tuple(range(2, tables.ndim)), keepdims=True) + TINY**3
     log_scale += np.log(top).reshape(log_scale.shape)
     return tables / top

@@ -1,75 +1,30 @@
-"""Scores from a row's likeness to landmark rows: kernel ridge regression on the recorded labels.
+"""Kernel ridge regression on the recorded labels, by Nyström's approximation.
 
-Likeness is a product over the columns, so any number of them can interact. A noisy or missing
-cell counts by its expected distance. The fit is linear in the labels, so Eq. 5 undoes their noise,
-and each row's score with that row left out has a closed form.
+Each value of a column is a point, and a noisy or missing cell counts by its expected distance. The
+Gaussian kernel is a product over the columns, so any number of them can interact. The fit is linear
+in the labels, so Eq. 5 undoes their noise, and leave-one-out scores have a closed form.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 
-from leeway.channel import Channel, dependence
+from leeway.channel import Channel, normalize
 from leeway.data.types import Codes, Mask, Table, Value
-from leeway.models.network.clusters import Clusters
-from leeway.models.network.records import CLASS, Records
-from leeway.models.network.tables import DIGITS
+from leeway.models.network.records import CLASS, Records, likelihoods
 
-PILOT_ROUNDS, PILOT_LANDMARKS, PILOT_ROWS = 2, 100, 1_500  # small fits that weigh the axes
-FIRST_FLOOR, LATER_FLOOR = 0.3, 0.02  # added to each axis's relevance, whose mean is one
-REACH = 1.5  # the mean squared distance between two rows
+PILOT_ROUNDS, PILOT_LANDMARKS, PILOT_ROWS = 2, 100, 1_500  # small fits that find which axes matter
+LEAST_RELEVANCE = 0.02  # of an axis, as a share of the mean
+MEAN_SQUARED_DISTANCE = 1.5  # between two rows, which sets the kernel's bandwidth
 MIN_ORDERED = 5  # with fewer values, a column's order is ignored
-WAVES = (1, 0.5, 0.25)  # the heights of the cosines that put values near their neighbours
-OWN_AXIS = 0.5  # and the length of each such value's own axis
-PENALTIES = 10 ** np.arange(-2.5, 3.1, 0.5)
+COSINES = (1, 0.5, 0.25)  # the amplitudes of the axes that put values near their neighbours
+OWN_AXIS = 0.5  # the length of the axis that keeps each such value apart
+RIDGE_PENALTIES = np.logspace(-2.5, 3, 12)  # leave-one-out error chooses among them
 JITTER = 1e-5  # keeps identical landmarks apart, and variances above zero
 
-
-class Points(NamedTuple):
-    """Each row's expected coordinates, and their expected squares; both (n_rows, n_axes)."""
-
-    means: Table
-    squares: Table
-
-
-class Space(NamedTuple):
-    """Places rows. Each column of the ``clusters`` has ``coordinates``, (n_values, its axes)."""
-
-    clusters: Clusters
-    coordinates: list[Table]
-
-    def place(self, found: Codes, channels: Sequence[Channel]) -> Points:
-        means, squares = [], []
-        for guess, axes in zip(self.clusters.guess(found, channels), self.coordinates, strict=True):
-            means.append(axes.T @ guess.T)
-            squares.append(axes.T**2 @ guess.T)
-        return Points(np.vstack(means).T, np.vstack(squares).T)
-
-    def groups(self) -> tuple[Codes, list[int]]:
-        """Return each axis's group, and each group's column. An order is a group of its own."""
-        sizes, owners = [], []
-        for j, axes in zip(self.clusters.columns, self.coordinates, strict=True):
-            n_values, n_axes = axes.shape
-            for size in filter(None, [n_values, n_axes - n_values]):
-                sizes.append(size)
-                owners.append(j)
-        return np.arange(len(sizes)).repeat(sizes), owners
-
-
-class Kernel(NamedTuple):
-    """A fitted regression. Each axis has a ``scale``; ``slopes`` are (n_landmarks, n_classes)."""
-
-    scale: Table
-    landmarks: Table
-    slopes: Table
-    offset: Table
-
-    def __call__(self, points: Points) -> Table:
-        """Return how far each recorded class's chance is above its share, (n_rows, n_classes)."""
-        return _likeness(points, self.landmarks, self.scale) @ self.slopes - self.offset
+ByColumn = dict[int, Table]
 
 
 def coordinates(values: list[Value]) -> Table:
@@ -82,88 +37,75 @@ def coordinates(values: list[Value]) -> Table:
         return np.eye(size)
     numbers = pd.to_numeric(pd.Series(map(str, values)), errors="coerce")
     ranks = np.arange(size) if numbers.isna().any() else numbers.rank().to_numpy() - 1
-    angles = np.pi * (ranks[:, None] + 0.5) / size * np.arange(1, len(WAVES) + 1)
-    return np.hstack([OWN_AXIS * np.eye(size), WAVES * np.cos(angles)])
+    angles = np.pi * (ranks[:, None] + 0.5) / size * np.arange(1, len(COSINES) + 1)
+    return np.hstack([OWN_AXIS * np.eye(size), COSINES * np.cos(angles)])
 
 
-def learn_scale(space: Space, points: Points, records: Records, copies: Codes) -> Table:
-    """Weigh each group of axes: by its column's information, then by how a pilot fit uses it.
+class KernelRegression:
+    """The fit to some ``records``, given columns' `coordinates` and their P(true value).
 
-    Only these ``copies`` of the rows have a say, so that the others can judge the result.
+    ``landmarks`` number the rows that the others are compared with. The copies in ``fold`` have no
+    say in the axes' ``scale``, so their ``left_out`` scores are a fair test.
     """
-    copies = copies * (np.cumsum(copies > 0) <= PILOT_ROWS)
-    pilot = records.keep(copies)
-    points = Points(points.means[copies > 0], points.squares[copies > 0])
-    groups, owners = space.groups()
-    means, squares = (np.average(part, axis=0, weights=pilot.weights) for part in points)
-    variances = np.maximum(squares - means**2, 0) + JITTER
-    totals = np.bincount(groups, variances)
 
-    def scaled(importance: Table, floor: float) -> Table:
-        relevance = np.sqrt((importance / pilot.weights.sum()).round(DIGITS) + 0.1**DIGITS)
-        relevance = relevance / relevance.mean() + floor
-        return REACH * relevance[groups] / (2 * relevance @ totals)
+    def __init__(
+        self, records: Records, axes: ByColumn, shares: ByColumn, fold: Codes, landmarks: Codes
+    ) -> None:
+        self.axes, self.shares, others = axes, shares, records.copies - fold
+        pilot = records.keep(others * (np.cumsum(others > 0) <= PILOT_ROWS))
+        means, squares = self._moments(pilot.codes, pilot.channels)
+        shares_of_rows = normalize(pilot.weights)
+        variances = shares_of_rows @ squares - (shares_of_rows @ means) ** 2 + JITTER
+        self.scale = MEAN_SQUARED_DISTANCE / (2 * variances.sum()) * np.ones_like(variances)
+        for _ in range(PILOT_ROUNDS):
+            kernel = self._fit(pilot, np.arange(PILOT_LANDMARKS), pilot.copies > 0)
+            terms = kernel * self.slopes.T[pilot.codes[CLASS]]
+            gradients = self.scale * (terms @ self.landmarks - terms.sum(axis=1)[:, None] * means)
+            relevance = np.sqrt(shares_of_rows @ gradients**2) + JITTER
+            relevance += LEAST_RELEVANCE * relevance.mean()
+            self.scale = MEAN_SQUARED_DISTANCE / (2 * relevance @ variances) * relevance
+        self._fit(records, landmarks, fold > 0)
 
-    scale = scaled(np.array([abs(dependence(pilot.counts([j]))) for j in owners]), FIRST_FLOOR)
-    for _ in range(PILOT_ROUNDS):
-        landmarks = points.means[:PILOT_LANDMARKS]
-        kernel, _ = fit(points, pilot, scale, landmarks, judges=pilot.copies > 0)
-        steepness = pilot.weights @ _gradients(kernel, points, pilot.found[CLASS]) ** 2
-        scale = scaled(np.bincount(groups, steepness * variances) / totals, LATER_FLOOR)
-    return scale
+    def __call__(self, codes: Codes, channels: Sequence[Channel]) -> Table:
+        """Return how far each recorded class's chance is above its share, (n_rows, n_classes)."""
+        return self._kernel(*self._moments(codes, channels)) @ self.slopes + self.intercept
 
+    def _moments(self, codes: Codes, channels: Sequence[Channel]) -> tuple[Table, Table]:
+        """Return the rows' expected coordinates, and expected squares; both (n_rows, n_axes)."""
+        means, squares = [], []
+        for j, axes in self.axes.items():
+            posterior = normalize(likelihoods(channels[j]) * self.shares[j])
+            means.append((posterior @ axes).take(codes[j], axis=0))
+            squares.append((posterior @ axes**2).take(codes[j], axis=0))
+        return np.hstack(means), np.hstack(squares)
 
-def fit(
-    points: Points, records: Records, scale: Table, landmarks: Table, judges: Mask
-) -> tuple[Kernel, Table]:
-    """Fit to all the rows, with the penalty that best predicts the ``judges`` among them.
+    def _kernel(self, means: Table, squares: Table) -> Table:
+        """Return exp(-expected squared distance), shaped (n_rows, n_landmarks)."""
+        exponents = means @ (2 * self.scale * self.landmarks).T
+        exponents -= (squares @ self.scale)[:, None]
+        exponents -= self.landmarks**2 @ self.scale
+        return np.exp(exponents, out=exponents)
 
-    Also return each judge's scores with one copy of it left out, shaped (n_judges, n_classes).
-    """
-    weights = records.weights
-    targets = np.eye(records.levels[CLASS])[records.found[CLASS]]
-    targets -= weights @ targets / weights.sum()
-    likeness = _likeness(points, landmarks, scale)
-    centre = weights @ likeness / weights.sum()
-    likeness -= centre
+    def _fit(self, records: Records, landmarks: Codes, tested: Mask) -> Table:
+        """Fit all rows, with the penalty that suits those ``tested``; return their kernel."""
+        weights, labels = records.weights[:, None], records.codes[CLASS]
+        means, squares = self._moments(records.codes, records.channels)
+        self.landmarks = means[np.unique(landmarks % len(means))]
+        kernel, targets = self._kernel(means, squares), np.eye(records.levels[CLASS])[labels]
+        centre = normalize(records.weights) @ kernel
+        targets -= normalize(records.weights) @ targets
 
-    spectrum, basis = _diagonalize(likeness, weights, landmarks, scale)
-    moments = basis.T @ (likeness.T @ (weights[:, None] * targets))
-    shrinkages = 1 / (spectrum + PENALTIES[:, None])  # (n_penalties, n_landmarks)
-    features, wanted = likeness[judges] @ basis, targets[judges]
-    leverages = records.unit[judges] * (1 / weights.sum() + shrinkages @ (features**2).T)
+        # In this basis, both the squared error and the penalty are diagonal.
+        design = (kernel - centre) * np.sqrt(weights)
+        norm = self._kernel(self.landmarks, self.landmarks**2) + JITTER * np.eye(len(centre))
+        spectrum, basis = eigh(design.T @ design, norm)
+        shrinkages = 1 / (spectrum.clip(0) + RIDGE_PENALTIES[:, None])
+        coefficients = shrinkages[..., None] * (basis.T @ (design.T @ (np.sqrt(weights) * targets)))
 
-    def left_out(choice: int) -> Table:
-        fitted = features @ (shrinkages[choice, :, None] * moments)
-        leverage = leverages[choice, :, None]
-        return (fitted - leverage * wanted) / np.maximum(1 - leverage, JITTER)
-
-    shares = weights[judges] / weights[judges].sum()
-    errors = [(shares @ (left_out(k) - wanted) ** 2).sum() for k in range(len(PENALTIES))]
-    best = int(np.argmin(np.round(errors, DIGITS)))
-    slopes = basis @ (shrinkages[best, :, None] * moments)
-    return Kernel(scale, landmarks.copy(), slopes, centre @ slopes), left_out(best)
-
-
-def _diagonalize(
-    likeness: Table, weights: Table, landmarks: Table, scale: Table
-) -> tuple[Table, Table]:
-    """Return the squared error's spectrum, and the basis in which the penalty is the identity."""
-    weighted = likeness * np.sqrt(weights)[:, None]
-    penalty = _likeness(Points(landmarks, landmarks**2), landmarks, scale)
-    spectrum, basis = eigh(weighted.T @ weighted, penalty + JITTER * np.eye(len(penalty)))
-    return np.maximum(spectrum, 0), basis
-
-
-def _likeness(points: Points, landmarks: Table, scale: Table) -> Table:
-    """Return exp(-expected squared distance), shaped (n_rows, n_landmarks)."""
-    exponents = points.means @ (2 * scale * landmarks).T
-    exponents -= (points.squares @ scale)[:, None]
-    exponents -= landmarks**2 @ scale
-    return np.exp(exponents, out=exponents)
-
-
-def _gradients(kernel: Kernel, points: Points, labels: Codes) -> Table:
-    """Return how each row's score for its own label moves with each axis, (n_rows, n_axes)."""
-    pulls = _likeness(points, kernel.landmarks, kernel.scale) * kernel.slopes.T[labels]
-    return kernel.scale * (pulls @ kernel.landmarks - pulls.sum(axis=1)[:, None] * points.means)
+        features, wanted = (kernel[tested] - centre) @ basis, targets[tested]
+        leverages = records.unit[tested] * (1 / weights.sum() + shrinkages @ features.T**2)
+        residuals = (wanted - features @ coefficients) / (1 - leverages[..., None]).clip(JITTER)
+        best = (residuals**2 * weights[tested]).sum(axis=(1, 2)).round(6).argmin()
+        self.slopes, self.left_out = basis @ coefficients[best], wanted - residuals[best]
+        self.intercept = -centre @ self.slopes
+        return kernel

@@ -24,12 +24,12 @@ MAX_COPIES = 100_000_000  # NumPy cannot shuffle many more
 class Records:
     """Distinct rows, in an order that looks random but depends on their contents alone.
 
-    ``found`` holds positions, shaped (n_variables, n_rows); -1 is missing. Each row stands for
+    ``codes`` holds positions, shaped (n_variables, n_rows); -1 is missing. Each row stands for
     ``copies`` recorded rows, of ``unit`` weight each. ``levels`` counts each variable's values,
     and one more if it is ever missing.
     """
 
-    found: Codes
+    codes: Codes
     copies: Codes
     unit: Table
     levels: list[int]
@@ -39,21 +39,17 @@ class Records:
     def read(cls, training: Training, rows: Rows, labels: Cells, given: Table | None) -> "Records":
         """Code the rows that have a label and a weight."""
         channels = [*training.channels, training.labels.channel]
-        found = encode([*training.domains, training.classes], [*rows.arrays, labels])
+        codes = encode([*training.domains, training.classes], [*rows.arrays, labels])
         weights = np.ones(rows.size) if given is None else given * training.scale
-        kept = (found[CLASS] >= 0) & (weights > 0)
-        found, weights = found.compress(kept, axis=1), weights[kept]
+        kept = (codes[CLASS] >= 0) & (weights > 0)
+        codes, weights = codes.compress(kept, axis=1), weights[kept]
 
-        _, first, kind = np.unique(_fingerprints(found), return_index=True, return_inverse=True)
-        totals = np.bincount(kind, weights)
-        copies = np.bincount(kind)
+        _, first, inverse = np.unique(_fingerprints(codes), return_index=True, return_inverse=True)
+        totals, copies = np.bincount(inverse, weights), np.bincount(inverse)
         if not training.effective.powers:  # the weights are counts
             copies = np.rint(totals * min(1, MAX_COPIES / totals.sum())).clip(1).astype(int)
-        levels = [channel.size + int(row.min() < 0) for channel, row in zip(channels, found)]
-        return cls(found.take(first, axis=1), copies, totals / copies, levels, channels)
-
-    def __len__(self) -> int:
-        return len(self.copies)
+        levels = [channel.size + int(row.min() < 0) for channel, row in zip(channels, codes)]
+        return cls(codes.take(first, axis=1), copies, totals / copies, levels, channels)
 
     @cached_property
     def weights(self) -> Table:
@@ -62,12 +58,12 @@ class Records:
     def keep(self, copies: Codes) -> "Records":
         """Keep so many copies of each row."""
         kept = copies > 0
-        found = self.found.compress(kept, axis=1)
-        return replace(self, found=found, copies=copies[kept], unit=self.unit[kept])
+        codes = self.codes.compress(kept, axis=1)
+        return replace(self, codes=codes, copies=copies[kept], unit=self.unit[kept])
 
     def thinned(self, most: int) -> Codes:
         """Return the copies to `keep` of each row, so that at most ``most`` distinct rows stay."""
-        if len(self) <= most:
+        if len(self.copies) <= most:
             return self.copies
         return np.random.default_rng(1).multivariate_hypergeometric(self.copies, most)
 
@@ -77,10 +73,8 @@ class Records:
     def counts(self, columns: Sequence[int]) -> Table:
         """Count the class against ``columns``. The class is the first axis, and missing is last."""
         shape = [self.levels[v] for v in (CLASS, *columns)]
-        cells = np.ravel_multi_index([self.found[v] for v in (CLASS, *columns)], shape, "wrap")
-        return (
-            np.bincount(cells, self.weights, prod(shape)).astype(float, copy=False).reshape(shape)
-        )
+        cells = np.ravel_multi_index([self.codes[v] for v in (CLASS, *columns)], shape, "wrap")
+        return np.asarray(np.bincount(cells, self.weights, prod(shape)), float).reshape(shape)
 
 
 def likelihoods(channel: Channel) -> Table:
@@ -88,9 +82,9 @@ def likelihoods(channel: Channel) -> Table:
     return np.vstack([channel.matrix, np.ones(channel.size)])
 
 
-def _fingerprints(found: Codes) -> Codes:
+def _fingerprints(codes: Codes) -> Codes:
     """Hash each row to 64 bits."""
-    keys = np.zeros(found.shape[1], np.uint64)
-    for positions in found:
+    keys = np.zeros(codes.shape[1], np.uint64)
+    for positions in codes:
         keys = pd.util.hash_array(keys + (positions.astype(int) + 2).astype(np.uint64))
     return keys
