@@ -29,7 +29,7 @@ from leeway.noise.declared import NoiseLike
 from leeway.solvers.threads import one_thread
 
 SMALL = 100
-"""With fewer rows, the default leaves out its trees."""
+"""With fewer rows, the default leaves out its trees and its kernel."""
 
 MAX_PROBABILITIES = 20_000_000
 """Rows times classes. The default estimator, which is several models, takes a quarter of it."""
@@ -57,8 +57,8 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
     estimator : classifier or pipeline, optional
         Anything with ``predict_proba``, on any input that it takes. Under estimated noise, its
         predicted classes change only if that does clearly better on held-out rows. The default
-        blends naive Bayes, a linear model, a forest and boosted trees, by held-out likelihood.
-        It takes numbers, categories, missing cells or a sparse matrix.
+        blends naive Bayes, a linear model, a forest, boosted trees and a kernel, by held-out
+        likelihood. It takes numbers, categories, missing cells or a sparse matrix.
     label_noise : "estimate", noise model, float or None
         Noise that is known is given as to `leeway.LeewayClassifier`.
     cv : int, splitter or list of (train, test)

@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from leeway.data.codes import as_numbers, blocks
@@ -19,10 +20,12 @@ from leeway.data.values import are_numbers
 from leeway.models.corrected.folds import indexable, take
 from leeway.models.naive_bayes import LeewayClassifier
 
-MEMBERS = ("naive Bayes", "linear model", "forest", "boosted trees")
+MEMBERS = ("naive Bayes", "linear model", "forest", "boosted trees", "kernel")
 COMMONEST = 30  # values of a column that get an indicator; naive Bayes still sees them all
 FARTHEST = 4  # standard deviations at which a measurement is cut off
-MAX_ROWS, MAX_NUMBERS = 150_000, 40_000_000  # held at a time; only naive Bayes learns from more
+LANDMARKS = 250  # rows with which the kernel compares the others
+LEAST_VARIANCE = 0.05  # keeps a rare indicator from being stretched without limit
+MAX_NUMBERS = 40_000_000  # held at a time; with more, only naive Bayes learns from every row
 
 # Noise rewards caution, so each model is smoother than scikit-learn's default.
 FOREST = {"n_estimators": 30, "min_samples_leaf": 4}
@@ -35,9 +38,9 @@ make_pipeline(TfidfVectorizer(), LogisticRegression()); for a table, with a Colu
 
 
 class Committee(BaseEstimator):
-    """Naive Bayes and a linear model; and unless ``small``, a forest and boosted trees.
+    """Naive Bayes and a linear model; and unless ``small``, a forest, boosted trees and a kernel.
 
-    The last take no sparse table. Weights are in units of rows.
+    The last two take no sparse table. Weights are in units of rows.
     """
 
     def __init__(self, small: bool = False, random_state: int | None = None) -> None:
@@ -51,7 +54,7 @@ class Committee(BaseEstimator):
         self.naive = LeewayClassifier(weights="counts").fit(self._cells(X), y, sample_weight)
         self._encoder = MaxAbsScaler().fit(X) if self._sparse else _Encoder(X, sample_weight)
         first = self._encoder.transform(take(X, np.arange(1)))
-        self._block = min(MAX_ROWS, MAX_NUMBERS // max(first.size, 1))
+        self._block = MAX_NUMBERS // (first.size + LANDMARKS)
 
         self._models = [LogisticRegression(C=0.3, tol=1e-3, max_iter=1000)]
         if not self.small:
@@ -59,6 +62,7 @@ class Committee(BaseEstimator):
             self._models += [ExtraTreesClassifier(**FOREST, max_features=tried, random_state=seed)]
         if not self.small and not self._sparse:
             self._models += [HistGradientBoostingClassifier(**BOOSTING, random_state=seed)]
+            self._models += [_KernelRidge(forest=self._models[1])]
         rows = np.random.default_rng(seed).permutation(len(y))[: self._block]
         rows = np.union1d(rows, np.unique(y, return_index=True)[1])  # and a row of every class
         numbers = self._encoder.transform(take(X, rows))
@@ -78,6 +82,27 @@ class Committee(BaseEstimator):
     def _cells(self, X: TableLike) -> TableLike:
         """Of a sparse table, naive Bayes sees only which cells are not zero."""
         return sparse.csr_array(X) != 0 if self._sparse else X
+
+
+class _KernelRidge:
+    """Regresses the labels on a Gaussian kernel, whose axes a fitted ``forest`` scales."""
+
+    def __init__(self, forest: ExtraTreesClassifier) -> None:
+        self.forest = forest
+
+    def fit(self, numbers: Table, y: Codes, weights: Table | None) -> None:
+        variances, seed = numbers.var(axis=0), self.forest.random_state
+        with np.errstate(invalid="ignore"):  # if no split helps, the forest divides 0 by 0
+            relevance = np.nan_to_num(self.forest.feature_importances_)
+        relevance /= np.maximum(variances, LEAST_VARIANCE)
+        self.scale = np.sqrt(relevance / (relevance @ variances or 1))
+        self.map = Nystroem(gamma=1, n_components=min(LANDMARKS, len(y)), random_state=seed)
+        features = self.map.fit_transform(numbers * self.scale)
+        self.ridge = Ridge(alpha=1).fit(features, np.eye(y.max() + 1)[y], weights)
+
+    def predict_proba(self, numbers: Table) -> Table:
+        """Rows sum to one, but may stray outside 0 to 1, which suits Eq. 5."""
+        return self.ridge.predict(self.map.transform(numbers * self.scale))
 
 
 class _Encoder:
