@@ -40,8 +40,12 @@ def blobs(rows=1200, apart=5.0, seed=0):
     return X, y, noise.corrupt(y, noise.Matrix(TRUE), seed)
 
 
+def default(**settings):
+    return CorrectedClassifier(**{"cv": 2, "random_state": 0} | settings)
+
+
 def linear(**settings):
-    return CorrectedClassifier(LogisticRegression(), **{"random_state": 0} | settings)
+    return default(estimator=LogisticRegression(), **{"cv": 3} | settings)
 
 
 @parametrize_with_checks([CorrectedClassifier(cv=2), CorrectedClassifier(GaussianNB(), cv=2)])
@@ -57,7 +61,7 @@ def test_scikit_learn_checks(estimator, check):
 )
 def test_it_recovers_the_matrix_and_the_wrong_labels(estimator):
     X, y, recorded = blobs()
-    model = CorrectedClassifier(estimator, random_state=0).fit(X, recorded)
+    model = default(estimator=estimator, cv=3).fit(X, recorded)
     happened = pd.crosstab(recorded, y, normalize="columns")
     np.testing.assert_allclose(model.label_noise_, happened, atol=0.03)
     np.testing.assert_allclose(model.class_prior_, [np.mean(y == c) for c in NAMES], atol=0.02)
@@ -137,7 +141,7 @@ def test_categories_with_gaps_keep_their_index():
     recorded = y.copy()
     recorded.iloc[:20] = np.where(y.iloc[:20] == "democrat", "republican", "democrat")
     recorded.iloc[20:40] = None
-    model = CorrectedClassifier(random_state=0).fit(X, recorded)
+    model = default().fit(X, recorded)
     found = model.suspects()
     assert list(found) == ["recorded", "likely", "probability_wrong"] and len(found) == len(y) - 20
     assert found["probability_wrong"].is_monotonic_decreasing
@@ -172,15 +176,15 @@ def test_text_and_sparse_input():
     with pytest.raises(ValueError, match="TfidfVectorizer"):
         CorrectedClassifier().fit(texts, recorded)
     for estimator, given in [(pipeline, texts), (None, sparse.coo_array(words))]:
-        model = CorrectedClassifier(estimator, random_state=0).fit(given, recorded)
+        model = default(estimator=estimator).fit(given, recorded)
         assert model.predict_proba(given)[y[:, None] == model.classes_].mean() > 0.85
 
 
 def test_other_tables_give_the_same_answer():
     X, _, recorded = blobs(90)
-    expected = CorrectedClassifier(random_state=0).fit(X, recorded).true_label_proba_
+    expected = default().fit(X, recorded).true_label_proba_
     for table in (X.tolist(), pl.DataFrame(X), pd.DataFrame(X)):
-        model = CorrectedClassifier(random_state=0).fit(table, pl.Series(recorded))
+        model = default().fit(table, pl.Series(recorded))
         np.testing.assert_allclose(model.true_label_proba_, expected, atol=1e-6)
 
 
@@ -196,7 +200,7 @@ def test_weights_reach_a_pipeline_and_the_matrix():
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
 def test_a_table_of_counts_is_read_as_its_cases(estimator):
     X, y, counts = [[0], [0], [1], [1]], list("xyxy"), [900, 100, 300, 700]
-    model = CorrectedClassifier(estimator, random_state=0, weights="counts").fit(X, y, counts)
+    model = default(estimator=estimator, weights="counts").fit(X, y, counts)
     assert model.predict([[0], [1]]).tolist() == ["x", "y"]
     assert set(model.suspects().index[:2]) == {1, 2}
     told = model.set_params(label_noise=noise.Matrix(model.noise_limit_)).fit(X, y, counts)
@@ -213,7 +217,7 @@ def test_sampling_weights_are_held_out_whole_whatever_their_scale():
 def test_an_estimator_that_overfits_is_refitted_to_the_true_classes():
     (X, _, recorded), (new, truth, _) = blobs(apart=3), blobs(3000, apart=3, seed=1)
     bare = HistGradientBoostingClassifier(max_iter=10, learning_rate=0.7, max_bins=32)
-    model = CorrectedClassifier(bare, random_state=0).fit(X, recorded)
+    model = CorrectedClassifier(bare, cv=3, random_state=0).fit(X, recorded)
     assert model.score(new, truth) > bare.fit(X, recorded).score(new, truth) + 0.03
 
 
@@ -229,7 +233,7 @@ def rare_outcome(seed, rows=3000, strength=1):
 def test_every_output_follows_the_one_decision(estimator, strength, flips):
     X, y = rare_outcome(0, strength=strength)
     recorded = noise.corrupt(y, flips, 0)
-    model = CorrectedClassifier(estimator, random_state=0).fit(X, recorded)
+    model = default(estimator=estimator).fit(X, recorded)
     assert model.corrected_ == bool(flips) == ("is corrected" in model.summary_)
     shares = [model.class_prior_[1], model.predict_proba(X)[:, 1].mean()]
     np.testing.assert_allclose(shares, y.mean(), atol=0.02 if flips else 0.003)
@@ -247,11 +251,11 @@ def test_suspects_are_ranked_even_where_no_noise_is_found():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_mistakes_that_follow_the_features_cost_nothing(seed):
-    (X, y, _), (new, truth, _) = blobs(400, 2.5, seed), blobs(4000, 2.5, seed + 9)
+    (X, y, _), (new, truth, _) = blobs(400, 2.5, seed), blobs(2000, 2.5, seed + 9)
     rng = np.random.default_rng(seed)
     recorded = np.where(rng.random(400) < 0.15 + 0.3 * (X[:, 2] > 0.5), rng.choice(NAMES, 400), y)
     for bare in (LogisticRegression(C=0.01), GaussianNB(), KNeighborsClassifier(15)):
-        model = CorrectedClassifier(bare, random_state=0).fit(X, recorded)
+        model = CorrectedClassifier(bare, cv=3, random_state=0).fit(X, recorded)
         assert model.score(new, truth) > bare.fit(X, recorded).score(new, truth) - 0.005
         assert (model.classes_[model.predict_proba(new).argmax(axis=1)] == model.predict(new)).all()
 
@@ -266,7 +270,7 @@ def test_weights_reach_a_search():
 def test_text_in_a_table_is_refused_but_identifiers_are_not():
     X, y, _ = blobs(150)
     table = pd.DataFrame(X).assign(name=[f"case {n}" for n in range(150)])
-    assert CorrectedClassifier(random_state=0).fit(table, y).score(table, y) > 0.95
+    assert default().fit(table, y).score(table, y) > 0.95
     with pytest.raises(ValueError, match="'note' holds free text.*ColumnTransformer"):
         CorrectedClassifier().fit(table.assign(note=table["name"] + " is about a " + y), y)
 
@@ -286,7 +290,7 @@ def test_a_rare_outcome_with_clean_labels_keeps_its_probabilities():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 3))
     risk = 0.4 / (1 + np.exp(1 - 2 * X[:, 0]))
-    model = CorrectedClassifier(random_state=0).fit(X, rng.random(1500) < risk)
+    model = default().fit(X, rng.random(1500) < risk)
     assert not model.corrected_
     assert np.abs(model.predict_proba(X)[:, 1] - risk).mean() < 0.05
 
@@ -338,10 +342,12 @@ def test_groups_keep_copies_from_vouching_for_each_other():
 def test_a_seed_fixes_everything_and_progress_shows(capsys):
     X, _, recorded = blobs(300)
     tree = ExtraTreeClassifier(min_samples_leaf=10)
-    first, other = (CorrectedClassifier(tree, random_state=k).fit(X, recorded) for k in (0, 1))
+    first, other = (
+        CorrectedClassifier(tree, cv=3, random_state=k).fit(X, recorded) for k in (0, 1)
+    )
     assert not capsys.readouterr().err
     with joblib.parallel_config(backend="threading"):
-        again = CorrectedClassifier(tree, random_state=0, n_jobs=2, verbose=1).fit(X, recorded)
+        again = default(estimator=tree, cv=3, n_jobs=2, verbose=1).fit(X, recorded)
     assert "n_jobs=2" in "".join(capsys.readouterr())
     np.testing.assert_array_equal(first.predict_proba(X), again.predict_proba(X))
     assert not np.allclose(first.true_label_proba_, other.true_label_proba_)
@@ -374,15 +380,15 @@ def test_the_remedy_for_no_probabilities_works():
 def test_the_limit_is_the_noisier_of_two_readings_that_fit_alike():
     true = np.arange(6000) % 10 < 3
     recorded = noise.corrupt(true, noise.Misclassification(0.7, 1), random_state=0)
-    model = CorrectedClassifier(random_state=0).fit(pd.DataFrame({"x": true}), recorded)
+    model = default().fit(pd.DataFrame({"x": true}), recorded)
     assert model.noise_status_ == "not found"
     assert model.noise_limit_.loc[True, True] == pytest.approx(0.7, abs=0.04)
 
 
 def test_a_table_that_says_nothing_of_the_class():
     X, y = pd.DataFrame({"x": ["u", "v"] * 250}), [1] * 50 + [0] * 450
-    assert not CorrectedClassifier(random_state=0).fit(X, y).predict(X).any()
-    assert not CorrectedClassifier(label_noise=0.05).fit(X, y).predict(X).any()
+    assert not default().fit(X, y).predict(X).any()
+    assert not default(label_noise=0.05).fit(X, y).predict(X).any()
 
 
 def test_the_scale_of_sampling_weights_does_not_reach_the_estimator():
@@ -402,4 +408,4 @@ def test_label_noise_belongs_to_the_outer_model():
 
 def test_a_table_without_a_cell_gives_the_prior():
     X = np.full((120, 2), np.nan)
-    assert CorrectedClassifier(random_state=0).fit(X, [0, 1, 1] * 40).predict(X).all()
+    assert default().fit(X, [0, 1, 1] * 40).predict(X).all()

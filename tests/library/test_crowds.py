@@ -1,7 +1,6 @@
 """consensus over seeded families of crowds, beside a vote and finished Dawid-Skene."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.special import softmax
 
@@ -25,8 +24,7 @@ def fired(rng, items, share, votes, hit=0.4, stray=0.08):
 
 
 def ours(wide, **given):
-    long = pd.DataFrame(wide).melt(ignore_index=False)
-    return consensus(long.index, long["variable"], long["value"], **given)
+    return consensus(*np.indices(wide.shape).reshape(2, -1), wide.ravel(), **given)
 
 
 def vote_error(wide, truth):
@@ -36,7 +34,9 @@ def vote_error(wide, truth):
 
 def dawid_skene_error(wide, truth):
     marks = np.hstack([wide == 0, wide == 1])
-    marks, pattern, times = np.unique(1.0 * marks, axis=0, return_inverse=True, return_counts=True)
+    keys = marks @ np.random.default_rng(0).integers(2**50, size=marks.shape[1])
+    _, first, pattern, times = np.unique(keys, True, True, True)
+    marks = 1.0 * marks[first]
     proba = marks.reshape(len(marks), 2, -1).sum(axis=2) / marks.sum(axis=1, keepdims=True)
     for _ in range(5000):
         counts = (proba.T * times @ marks).reshape(2, 2, -1) + 1e-9

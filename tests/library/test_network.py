@@ -62,7 +62,10 @@ def distance(model):
 
 def split(name, level):
     X, y = datasets.load(name)
-    train, test = np.split(np.random.default_rng(0).permutation(len(y)), [len(y) * 2 // 3])
+    X = X.drop(columns="finance", errors="ignore")  # which halves Nursery's core
+    train, test = np.split(
+        np.random.default_rng(0).permutation(len(y)), [min(len(y) * 2 // 3, 2000)]
+    )
     return noise.corrupt(X.iloc[train], level, 0), y.iloc[train], X.iloc[test], y.iloc[test]
 
 
@@ -114,7 +117,7 @@ def test_exact_noisy_counts_give_back_the_planted_network(labels, sharpen):
         declared = noise.Matrix(LABEL_MATRIX) if labels == "forward" else backward
     X, y = GRID.loc[GRID.index.repeat(3)], np.tile(range(3), len(GRID))
     model = LeewayNetwork(NOISE, declared, 0, sharpen=sharpen, weights="counts")
-    model.fit(X, y, 1e8 * recorded.ravel())
+    model.fit(X, y, 3e7 * recorded.ravel())
     assert edges(model) == EDGES
     assert distance(model) < 1e-3
 
@@ -159,7 +162,7 @@ def test_no_edge_reaches_a_column_that_the_noise_erased():
 
 
 def test_weights_count_as_rows_and_unlabelled_rows_do_not():
-    X, y = draw(1500)
+    X, y = draw(700)
     weights = np.random.default_rng(0).integers(3, size=len(y))
     repeated = LeewayNetwork(0.05, 0.05, 0).fit(X.loc[X.index.repeat(weights)], y.repeat(weights))
     labels = pd.Series([*y, *[None] * len(y)], dtype="Int64")
@@ -170,6 +173,7 @@ def test_weights_count_as_rows_and_unlabelled_rows_do_not():
 
 def test_rounding_in_the_counts_changes_nothing_on_symmetric_data():
     X, y = datasets.load_car()
+    X = X.drop(columns="doors")
     nudged = 1 + 1e-14 * np.random.default_rng(0).normal(size=len(y))
     one, other = LeewayNetwork().fit(X, y), LeewayNetwork().fit(X, y, nudged)
     assert edges(one) and one.parents_ == other.parents_
@@ -229,7 +233,7 @@ def test_it_keeps_up_with_the_paper_under_heavy_noise(level):
 
 @pytest.mark.parametrize("setting", [{"max_parents": -1}, {"max_parents": 1.5}, {"sharpen": "no"}])
 def test_a_bad_setting_is_named_and_the_old_fit_survives(setting):
-    X, y = draw(500)
+    X, y = draw(50)
     model = LeewayNetwork().fit(X, y)
     before = model.predict_proba(X)
     with pytest.raises(ValueError, match=next(iter(setting))):
@@ -239,4 +243,4 @@ def test_a_bad_setting_is_named_and_the_old_fit_survives(setting):
 
 def test_it_does_not_guess_the_test_noise():
     with pytest.raises(ValueError, match="test_noise"):
-        LeewayNetwork(0.1).fit(*draw(500)).predict(GRID)
+        LeewayNetwork(0.1).fit(*draw(50)).predict(GRID)

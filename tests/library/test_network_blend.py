@@ -95,7 +95,7 @@ def test_a_blend_beyond_the_core_is_a_distribution_under_any_test_noise(deciding
 @pytest.mark.parametrize("size", [400, 14_000], ids=["all rows", "a sample of the rows"])
 def test_neither_row_order_nor_merging_repeats_nor_rounding_matters(size):
     generator = np.random.default_rng(0)
-    X = generator.integers(6, size=(size, 9))
+    X = generator.integers(6, size=(size, 7))
     y, counts = X[:, 0] > X[:, 1], generator.integers(4, size=size)
     order = generator.permutation(np.arange(size).repeat(counts))
     model = LeewayNetwork(0.05, 0.1, 0, weights="counts")

@@ -94,7 +94,8 @@ def test_a_rare_words_dense_score_is_not_cut_into_ten_bins():
 
 @pytest.mark.parametrize("shares", [(0.7, 0.2, 0.1), (0.5, 0.5)])
 def test_the_default_is_as_accurate_as_add_one(shares):
-    (X, y), new = texts(600, 3000, shares=shares), texts(3000, 3000, 1, shares)
+    (X, y), (rows, truth) = texts(600, 3000, shares=shares), texts(3000, 3000, 1, shares)
+    new = sparse.csr_array(rows), truth
     scores = [
         LeewayClassifier(alpha=a).fit(sparse.csr_array(X), y).score(*new) for a in ("auto", 1)
     ]
@@ -123,6 +124,6 @@ def test_what_a_sparse_matrix_cannot_mean_is_refused():
 def test_one_more_rare_column_never_changes_the_smoothing_much(label_noise):
     rng = np.random.default_rng(0)
     X, y = rng.random((2000, 110)) < 0.02, rng.random(2000) < 0.3
-    model = LeewayClassifier(label_noise=label_noise)
+    X, model = sparse.csc_array(X), LeewayClassifier(label_noise=label_noise)
     smoothing = [model.fit(X[:, :n], y).report_["smoothing"].iloc[0] for n in range(15, 110)]
     assert smoothing[0] > 3 * smoothing[-1] and np.abs(np.diff(np.log(smoothing))).max() < 0.25

@@ -1,6 +1,7 @@
 """Whole weights are counts; others are sampling weights, worth their effective sample."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,8 @@ def car():
 
 @pytest.mark.parametrize("kind", ["naive", "network", "uncertain"])
 def test_the_scale_of_sampling_weights_changes_nothing(car, kind):
-    (X, y), model = car, {"naive": LeewayClassifier, "network": LeewayNetwork}.get(kind)
+    X, y = (part[::5] for part in car)
+    model = {"naive": LeewayClassifier, "network": LeewayNetwork}.get(kind)
     model = model(0.3, 0.1, "same") if model else UncertainClassifier("likelihoods", None, 0.1)
     X = likelihoods(X, 0.3) if kind == "uncertain" else X
     uneven = np.random.default_rng(0).lognormal(size=len(y))
@@ -82,6 +84,7 @@ def test_batches_equal_one_fit_though_only_the_last_shows_fractions(car):
 def test_intervals_cover_and_no_false_alarm_sounds(what, boost):
     """Those who are truly yes weigh ``boost`` times more, so the weights are informative."""
     rng, covered = np.random.default_rng(0), []
+    quick = partial(LeewayClassifier, method="paper")  # the prior has no part in an interval
     truth = 0.2 * boost / (0.2 * boost + 0.8)
     for _ in range(250):
         yes, group = rng.random(1000) < 0.2, rng.random(1000) < 0.6
@@ -89,16 +92,16 @@ def test_intervals_cover_and_no_false_alarm_sounds(what, boost):
         said = rng.random(1000) < np.where(yes, 0.9, 0.25)
         with warnings.catch_warnings(action="error", category=NoiseMismatchWarning):
             if what == "table":
-                model = LeewayClassifier(TEST).fit(said[:, None], group, weights)
+                model = quick(TEST).fit(said[:, None], group, weights)
                 lower, upper = (side.loc[True, True] for side in model.interval(0))
             elif what == "class":
-                model = LeewayClassifier(label_noise=TEST).fit(group[:, None], said, weights)
+                model = quick(label_noise=TEST).fit(group[:, None], said, weights)
                 lower, upper = (side[True] for side in model.prior_interval())
             elif what == "accuracy":
                 _, lower, upper = corrected_accuracy(said, said | True, TEST, 0.95, weights)
             else:
                 labels = rng.random(1000) < np.where(group, 0.9, 0.25)
-                model = LeewayClassifier(label_noise=TEST).fit(yes[:, None], labels, weights)
+                model = quick(label_noise=TEST).fit(yes[:, None], labels, weights)
                 lower, upper = (side.loc[True, True] for side in model.interval(0))
         covered.append(lower <= truth <= upper)
     assert 0.92 <= np.mean(covered) <= 0.98

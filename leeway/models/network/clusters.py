@@ -19,7 +19,7 @@ from leeway.models.scoring import safe_log
 from leeway.solvers import em
 from leeway.solvers.columns import Segments
 
-ROWS_PER_CLUSTER = 20  # the fewest, on average
+ROWS_PER_CLUSTER = 12  # the fewest, on average
 MAX_IN_CLASS, MAX_IN_ALL = 12, 100  # clusters, to bound the cost
 SEED_SHARE = 0.3  # how far each cluster starts from its class's table, towards one row
 CLUSTER_SMOOTHING = 2.0  # pseudo-counts that draw it back to that table
