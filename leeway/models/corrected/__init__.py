@@ -216,8 +216,10 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
             uncorrected = applied(predictions)
             limit = matrix.of_surest(uncorrected, counts)
             likeliest = matrix.estimate(predictions, counts, limit)
-            if evidence.shows_noise(uncorrected, counts, likeliest.matrix, splits):
-                applied, limit = likeliest, likeliest.matrix
+            chosen = evidence.choose_matrix(uncorrected, counts, likeliest.matrix, splits)
+            if chosen is not None:
+                applied = likeliest = matrix.for_matrix(predictions, counts, chosen)
+                limit = chosen
         proba, corrected = likeliest(predictions), not np.array_equal(applied.matrix, identity)
         if training.labels.contradicted_by(counts.T @ identity[proba.argmax(axis=1)]):
             warn(_TOO_PREDICTABLE, NoiseMismatchWarning)

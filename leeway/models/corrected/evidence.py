@@ -9,30 +9,32 @@ from leeway.data.types import Table
 from leeway.models.corrected.folds import Splits
 from leeway.models.corrected.matrix import TINY
 from leeway.models.pooling import LogPool
+from leeway.noise import Uniform
 
-DECISIVE = 3  # nats by which noise must explain the labels better than overlap alone
+COMPLEXITY = (0, 2.5, 4)  # in nats: the penalties of no noise, Model U and a full matrix
 NEGLIGIBLE = 0.02  # a share of wrong labels that is not worth correcting
 CLEARLY = 2  # standard errors by which new predictions must beat the estimator's own
 
 
-def shows_noise(proba: Table, counts: Table, matrix: Table, splits: Splits) -> bool:
-    """Whether this ``matrix`` fits the surest rows' mistakes clearly better than no noise does.
+def choose_matrix(proba: Table, counts: Table, estimate: Table, splits: Splits) -> Table | None:
+    """Return the ``estimate``, or Model U, if it fits the surest rows' mistakes better than none.
 
     Where classes merely overlap, ever surer rows have ever fewer mistakes. A good model has learnt
     either pattern, so its ``proba`` cannot tell which holds. Only their ranks are used.
     """
-    if 1 - np.average(matrix.diagonal(), weights=counts.sum(axis=0)) < NEGLIGIBLE:
-        return False
+    level = 1 - np.average(estimate.diagonal(), weights=counts.sum(axis=0))
+    if level < NEGLIGIBLE:
+        return None
     # Ranks within a fold keep equal rows tied, and ranks overall keep the classes' borders sharp.
     scores = np.array([_normal_scores(proba)] * 2)
     for _, fold in splits:
         scores[0, fold] = _normal_scores(proba[fold])
-
-    def loss(evidence: Table) -> float:
-        pool = LogPool(scores, evidence + TINY, counts.sum(axis=1))
-        return pool.fit(np.zeros(2 + len(matrix)), precision=1e-3).fun
-
-    return bool(loss(normalize(counts) @ matrix) + DECISIVE < loss(normalize(counts)))
+    matrices, losses = [Uniform(t).matrix(len(estimate)) for t in (0, level)] + [estimate], []
+    for matrix in matrices:
+        pool = LogPool(scores, normalize(counts) @ matrix + TINY, counts.sum(axis=1))
+        losses.append(pool.fit(np.zeros(2 + len(matrix)), precision=1e-3).fun)
+    best = np.argmin(np.add(losses, COMPLEXITY))
+    return matrices[best] if best else None
 
 
 def _normal_scores(proba: Table) -> Table:

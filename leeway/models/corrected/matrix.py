@@ -22,7 +22,7 @@ from leeway.solvers.dirichlet import best_strength
 
 FLOOR = 0.5  # shared among the classes before a log is taken, since small predictions are rough
 PLAIN_SCALE, PLAIN_FLOOR = 0.3, 1e-6  # of a prediction's plain log, and where it is cut off
-PRECISION = 1  # of the normal prior on the models' weights and the classes' biases
+PRECISION = 0.5  # of the normal prior on the models' weights and the classes' biases
 SUREST = 0.3  # the share of each class whose labels give the first matrix
 MOST_AT_FIRST = 0.3  # the highest level of the even noise with which that is averaged
 LEAST_LEAD = 0.1  # by which a class's own label must be likelier than any other

@@ -1,7 +1,7 @@
 """A Bayesian network classifier learned from noisy data: the paper's third open problem.
 
 Rows become `records`. From them `structure` finds the graph, whose `tables` and `core` make up a
-`graph.Network`, scored by `inference`. Then `blend` fits `clusters` and a `kernel` beside it, and
+`graph.BayesNet`, scored by `inference`. Then `blend` fits `clusters` and a `kernel` beside it, and
 weighs them all.
 """
 
@@ -24,7 +24,7 @@ from leeway.models.base import NoisyClassifier, Scorer, Scores
 from leeway.models.network import structure
 from leeway.models.network.blend import MEMBERS, MIN_ROWS, Blend, fit_blend
 from leeway.models.network.core import choose_core
-from leeway.models.network.graph import Network
+from leeway.models.network.graph import BayesNet
 from leeway.models.network.inference import MAX_WORK, JointScorer
 from leeway.models.network.records import Records
 from leeway.noise.declared import ColumnNoise, NoiseLike
@@ -131,8 +131,8 @@ class LeewayNetwork(NoisyClassifier):
         sharpen = self.sharpen and information and records.copies.sum() >= MIN_ROWS
         core = choose_core(records, graph, information) if sharpen else []
         graph |= {j: () for j in range(len(naive)) if j not in graph}
-        network = Network.fit(records, graph, core, prior, naive)
-        model: Network | Blend = network
+        network = BayesNet.fit(records, graph, core, prior, naive)
+        model: BayesNet | Blend = network
         shares, converged = 1.0 * np.equal(MEMBERS, "graph"), network.converged
         if sharpen:
             blend = fit_blend(training, records, network, list(information))

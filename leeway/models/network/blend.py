@@ -17,7 +17,7 @@ from leeway.data.codes import blocks
 from leeway.data.folds import deal
 from leeway.data.types import Codes, Table
 from leeway.models.network.clusters import Clusters
-from leeway.models.network.graph import Network
+from leeway.models.network.graph import BayesNet
 from leeway.models.network.inference import Factor, JointScorer
 from leeway.models.network.kernel import KernelRegression, coordinates
 from leeway.models.network.records import CLASS, Records
@@ -28,9 +28,9 @@ from leeway.models.training import Training
 
 MEMBERS = ("naive Bayes", "graph", "clusters", "kernel")
 USUAL_WEIGHTS = (0.1, 0.2, 0.1, 0.7)  # the mean of the weights' normal prior
-PRECISION = 4  # of that prior, and of the one on each class's bias
+WEIGHT_PRECISION = 4  # of that prior, and of the one on each class's bias
 NAIVE_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)  # naive Bayes alone competes at each; 0 is a constant
-PENALTIES = (0, 1, 1, 1, 1, 4)  # in nats, for those and then for the fitted weights
+CANDIDATE_PENALTIES = (0, 1, 1, 1, 1, 4)  # in nats, for those and then for the fitted weights
 KERNEL_GAIN = 5  # turns the kernel's scores into rough log odds
 LOWEST_LOG = -20  # no member rules a class out more firmly than this
 
@@ -52,7 +52,7 @@ class Blend:
     class, which has passed through the noise in the ``labels``.
     """
 
-    network: Network
+    network: BayesNet
     clusters: list[Clusters]
     kernels: list[KernelRegression]
     labels: Channel
@@ -79,16 +79,20 @@ class Blend:
 
         return in_blocks
 
-    def tabulate(self) -> Network:
+    def tabulate(self) -> BayesNet:
         """Write a blend whose core holds every column that varies into the core's own table.
 
         Noisy and missing cells are then summed out of the blend itself, not of each member.
         """
         (columns, table), *constants = self.network.factors
         clean = [Channel.symmetric(1, naive.shape[1]) for naive in self.network.naive]
-        every_row = np.full((len(clean), table[0].size), -1, np.int16)
-        every_row[list(columns)] = np.indices(table.shape[1:]).reshape(len(columns), -1)
-        blended = softmax(self.scorer(clean)(every_row), axis=0).T.reshape(table.shape)
+        cells = np.indices(table.shape[1:]).reshape(len(columns), -1)
+        score, joint = self.scorer(clean), []
+        for part in blocks(cells.shape[1], BLOCK_ROWS):
+            codes = np.full((len(clean), cells[:, part].shape[1]), -1, np.int16)
+            codes[list(columns)] = cells[:, part]
+            joint.append(score(codes))
+        blended = softmax(np.vstack(joint), axis=0).T.reshape(table.shape)
         return replace(self.network, factors=[Factor(columns, blended), *constants])
 
 
@@ -107,7 +111,7 @@ def _log_odds(scores: Sequence[Table], prior: Table, labels: Channel) -> Table:
     return np.array([against(naive, prior), against(graph, prior), *map(labels.inverse, recorded)])
 
 
-def fit_blend(training: Training, records: Records, network: Network, ranked: list[int]) -> Blend:
+def fit_blend(training: Training, records: Records, network: BayesNet, ranked: list[int]) -> Blend:
     """Fit the other members, and weigh them all. The ``ranked`` columns may interact.
 
     A fold says how many copies of each distinct row it holds out.
@@ -137,18 +141,18 @@ def fit_blend(training: Training, records: Records, network: Network, ranked: li
     evidence = labels.matrix[np.concatenate([rows.codes[CLASS] for rows in held])] + TINY
     counts = np.concatenate([rows.weights for rows in held])
     pool = LogPool(np.concatenate(odds, axis=1), evidence, counts, safe_log(prior))
-    result = pool.fit(np.append(USUAL_WEIGHTS, np.zeros_like(prior)), PRECISION)
+    result = pool.fit(np.append(USUAL_WEIGHTS, np.zeros_like(prior)), WEIGHT_PRECISION)
     weights, biases = np.split(_averaged(pool, result.x), [len(MEMBERS)])
     converged = result.status != 1 and all(fitted.converged for fitted in clusters)
     return Blend(network, clusters, kernels, labels, weights, biases, converged)
 
 
-def _refit(network: Network, records: Records, training: Training) -> Network:
+def _refit(network: BayesNet, records: Records, training: Training) -> BayesNet:
     """Fit the same graph's tables to fewer rows."""
     tables = [records.counts([j])[:, : own.shape[1]] for j, own in enumerate(network.naive)]
     units = training.class_units
     solved = solvers.solve([t / units for t in tables], training.channels, training.mixing())
-    return Network.fit(records, network.graph, network.core, network.prior, [*solved.conditionals])
+    return BayesNet.fit(records, network.graph, network.core, network.prior, [*solved.conditionals])
 
 
 def _averaged(pool: LogPool, fitted: Table) -> Table:
@@ -156,7 +160,8 @@ def _averaged(pool: LogPool, fitted: Table) -> Table:
 
     Fitted weights gain a little by luck, and would be sure even where there is nothing to learn.
     """
-    candidates = np.zeros((len(PENALTIES), len(fitted)))
+    candidates = np.zeros((len(CANDIDATE_PENALTIES), len(fitted)))
     candidates[:-1, 0], candidates[-1] = NAIVE_WEIGHTS, fitted
-    support = np.array([pool.likelihood(candidate)[0] for candidate in candidates]) - PENALTIES
-    return (softmax(support) @ candidates).round(3)  # the same on every processor
+    likelihoods = np.array([pool.likelihood(candidate)[0] for candidate in candidates])
+    shares = softmax(likelihoods - CANDIDATE_PENALTIES)
+    return (shares @ candidates).round(3)  # the same on every processor

@@ -13,7 +13,7 @@ from leeway.models.network.tables import Family
 
 
 @dataclass(frozen=True)
-class Network:
+class BayesNet:
     """A ``graph`` with each column's ``naive`` table, and its table given its parents.
 
     The ``factors`` are those ``families``, except that one for the ``core`` replaces its columns'.
@@ -30,7 +30,7 @@ class Network:
     @classmethod
     def fit(
         cls, records: Records, graph: Graph, core: list[int], prior: Table, naive: list[Table]
-    ) -> "Network":
+    ) -> "BayesNet":
         """Recover P(column | class, parents) for each column, then refit the core, if any."""
         families, converged = {j: Factor((j,), naive[j]) for j in graph}, []
         for j in filter(graph.get, graph):

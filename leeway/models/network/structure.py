@@ -36,6 +36,8 @@ def rank(prior: Table, naive: Sequence[Table]) -> dict[int, float]:
 
 def learn(records: Records, naive: Sequence[Table], ranked: list[int], max_parents: int) -> Graph:
     """Return the graph over the ``ranked`` columns."""
+    if not max_parents:
+        return dict.fromkeys(ranked, ())
     limit = min(MAX_FAMILY, CELLS_PER_ROW * round(records.weights.sum()))
     strengths = _screen(records, ranked, limit)
     graph: Graph = {}
