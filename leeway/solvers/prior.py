@@ -3,7 +3,8 @@
 This is empirical Bayes. A column's *dispersion* says how much its classes differ: the share of a
 value's variance m (1 - m) that lies between them. A Dirichlet prior with that dispersion has
 ``1 / dispersion - 1`` pseudo-counts. It is estimated on a grid from the recorded counts, allowing
-for what the noise does to them, and classes and columns lend each other evidence.
+for what the noise does to them, and classes and columns lend each other evidence. The
+pooled table is drawn towards uniform in the same way.
 """
 
 import numpy as np
@@ -19,6 +20,9 @@ WIDEST, NARROWEST = 0.9, 1e-3
 
 BANDWIDTH = 0.14
 """How alike two columns' dispersions are, as a share of that range. Less lends more evidence."""
+
+POOLED_FLOOR = 0.2
+"""Pseudo-counts that keep every value of the pooled table possible."""
 
 NOISELESS_SHARE = 0.2
 """The share of the prior's strength that is used without noise. Shrinking steadies the tables but
@@ -49,7 +53,11 @@ def resolve(problem: Problem, alpha: float | str) -> Table:
 def choose(problem: Problem) -> Table:
     """Return the pseudo-counts that the recorded counts suggest."""
     true, pooled = problem.true, problem.pooled()
-    centre, _ = newton.minimize(pooled, np.ones((1, true.sizes.sum())), tolerance=0.1)
+    uniform = 1 / true.spread(true.sizes)[None]
+    strength = 1 / _dispersion(pooled, uniform, pooled.blocks(uniform)) - 1
+    centre, _ = newton.minimize(
+        pooled, true.spread(strength) * uniform + POOLED_FLOOR, tolerance=0.1
+    )
 
     # A large class lies close to the pooled table simply because it makes up most of it.
     # Its squared distance is scaled by that between its own mixture of classes and everyone's.
@@ -59,7 +67,8 @@ def choose(problem: Problem) -> Table:
     distance = recorded_distance = 1 - 2 * shares + shares @ shares
     if problem.mixing is not None:
         recorded_distance = ((problem.mixing.compatibility - shares) ** 2).sum(axis=1)
-    dispersion = _dispersion(problem, centre, pooled.shares, recorded_distance[:, None])
+    outside = problem.recorded.spread((1 - normalize(problem.totals.T).T).clip(1e-9))
+    dispersion = _dispersion(problem, centre, pooled.shares, recorded_distance[:, None], outside)
     strength = (1 / dispersion - 1) * ((1 - shares + 1e-6) / (distance + 1e-6))[:, None]
 
     lost = np.maximum(1 - problem.signal**2, 0)
@@ -68,20 +77,26 @@ def choose(problem: Problem) -> Table:
     return counts + true.spread(1 / (1 + problem.class_rows / SMALL_CLASS) / true.sizes)
 
 
-def _dispersion(problem: Problem, centre: Table, pooled: Table, distance: Table) -> Table:
-    """Return a dispersion for each class and column, from how far shares stray from ``pooled``.
+def _dispersion(
+    problem: Problem,
+    centre: Table,
+    expected: Table,
+    distance: Table | int = 1,
+    outside: Table | int = 1,
+) -> Table:
+    """Return a dispersion for each class and column, from how far shares stray from ``expected``.
 
     Each recorded share is taken as normal, with a sampling variance and a variance that the
-    dispersion adds. ``centre`` is the true pooled table.
+    dispersion adds. The first is scaled by the share of the rows ``outside`` the class, and the
+    second by its ``distance``. ``centre`` is the true table that the prior draws towards.
     """
     recorded, blocks = problem.recorded, problem.blocks
     moved, rows = blocks.linear(centre), recorded.spread(problem.totals)
     shares = moved + blocks.floor
-    outside = 1 - normalize(problem.totals.T).T  # a class is part of the pool that it is tested on
-    within = np.maximum(shares * (1 - shares), 1e-12) * recorded.spread(outside.clip(1e-9))
+    within = np.maximum(shares * (1 - shares), 1e-12) * outside
     between = np.maximum(blocks.linear(centre, squared=True) - moved**2, 0) * distance
     kind = np.float32 if rows.size > CACHE_CELLS else np.float64  # logarithms then set the pace
-    squared_z = (rows * (problem.shares - pooled) ** 2 / within).astype(kind)
+    squared_z = (rows * (problem.shares - expected) ** 2 / within).astype(kind)
     inflation = (np.maximum(rows - 1, 0) * between / within).astype(kind)
 
     grid, deviance = WIDEST * (NARROWEST / problem.true.sizes) ** _GRID, []
@@ -103,5 +118,7 @@ def _posterior_mean(grid: Table, log_likelihood: Table) -> Table:
         others = _SMOOTHER @ (column.sum(axis=1, keepdims=True) - column)
         column = likelihood * (1 / len(grid) + others)
         column /= column.sum(axis=0)
+    if log_likelihood.shape[1] == 1:
+        return (grid * column).sum(axis=0)
     weights = np.exp(log_likelihood - log_likelihood.max(axis=0)) * (_SMOOTHER @ column)[:, None]
     return (grid[:, None] * weights).sum(axis=0) / weights.sum(axis=0)
