@@ -216,7 +216,7 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
             uncorrected = applied(predictions)
             limit = matrix.of_surest(uncorrected, counts)
             likeliest = matrix.estimate(predictions, counts, limit)
-            chosen = evidence.choose_matrix(uncorrected, counts, likeliest.matrix, splits)
+            chosen = evidence.choose_matrix(uncorrected, counts, splits, likeliest.matrix, limit)
             if chosen is not None:
                 applied = likeliest = matrix.for_matrix(predictions, counts, chosen)
                 limit = chosen

@@ -7,18 +7,21 @@ from scipy.stats import rankdata
 from leeway.channel import Channel, normalize
 from leeway.data.types import Table
 from leeway.models.corrected.folds import Splits
-from leeway.models.corrected.matrix import TINY
+from leeway.models.corrected.matrix import EPSILON
 from leeway.models.pooling import LogPool
 from leeway.noise import Uniform
 
-COMPLEXITY = (0, 2.5, 4)  # in nats: the penalties of no noise, Model U and a full matrix
+COMPLEXITY = (0, 2.5, 5, 7.5)  # penalties in nats: no noise, Model U, the estimate and the limit
 NEGLIGIBLE = 0.02  # a share of wrong labels that is not worth correcting
 CLEARLY = 2  # standard errors by which new predictions must beat the estimator's own
 
 
-def choose_matrix(proba: Table, counts: Table, estimate: Table, splits: Splits) -> Table | None:
-    """Return the ``estimate``, or Model U, if it fits the surest rows' mistakes better than none.
+def choose_matrix(
+    proba: Table, counts: Table, splits: Splits, estimate: Table, limit: Table
+) -> Table | None:
+    """Return the matrix that best fits the surest rows' mistakes, or None if no noise does.
 
+    The candidates are Model U at the level of the ``estimate``, that itself, and the ``limit``.
     Where classes merely overlap, ever surer rows have ever fewer mistakes. A good model has learnt
     either pattern, so its ``proba`` cannot tell which holds. Only their ranks are used.
     """
@@ -29,9 +32,12 @@ def choose_matrix(proba: Table, counts: Table, estimate: Table, splits: Splits) 
     scores = np.array([_normal_scores(proba)] * 2)
     for _, fold in splits:
         scores[0, fold] = _normal_scores(proba[fold])
-    matrices, losses = [Uniform(t).matrix(len(estimate)) for t in (0, level)] + [estimate], []
+    matrices, losses = (
+        [Uniform(t).matrix(len(estimate)) for t in (0, level)] + [estimate, limit],
+        [],
+    )
     for matrix in matrices:
-        pool = LogPool(scores, normalize(counts) @ matrix + TINY, counts.sum(axis=1))
+        pool = LogPool(scores, normalize(counts) @ matrix + EPSILON, counts.sum(axis=1))
         losses.append(pool.fit(np.zeros(2 + len(matrix)), precision=1e-3).fun)
     best = np.argmin(np.add(losses, COMPLEXITY))
     return matrices[best] if best else None

@@ -29,7 +29,7 @@ LEAST_LEAD = 0.1  # by which a class's own label must be likelier than any other
 RATE_STRENGTHS = (5, 20, 60, 200, 1000)  # pseudo-counts that may draw error rates to their mean
 ERROR_SMOOTHING = 2  # pseudo-counts that share a class's errors evenly among the other classes
 ROUNDS = 3  # of pooling and EM
-TINY = 1e-12
+EPSILON = 1e-12  # keeps probabilities above zero
 
 
 class Correction(NamedTuple):
@@ -51,13 +51,13 @@ class Correction(NamedTuple):
 def posterior(proba: Table, counts: Table, matrix: Table) -> Table:
     """Return P(true class | features, recorded label). A row without a label keeps ``proba``."""
     labelled = counts.sum(axis=1, keepdims=True) > 0
-    return normalize((proba + TINY) * np.where(labelled, normalize(counts) @ matrix, 1))
+    return normalize((proba + EPSILON) * np.where(labelled, normalize(counts) @ matrix, 1))
 
 
 def for_matrix(predictions: Table, counts: Table, matrix: Table) -> Correction:
     """Find the correction under which, through this matrix, the recorded labels are likeliest."""
     odds = _readings(predictions, matrix)
-    pool = LogPool(odds, normalize(counts) @ matrix + TINY, counts.sum(axis=1))
+    pool = LogPool(odds, normalize(counts) @ matrix + EPSILON, counts.sum(axis=1))
     fitted = pool.fit(np.repeat([1 / len(odds), 0], [len(odds), len(matrix)]), PRECISION).x
     return Correction(matrix, *np.split(fitted, [len(odds)]))
 
@@ -69,7 +69,7 @@ def of_surest(proba: Table, counts: Table) -> Table:
         np.quantile(column, 1 - SUREST * share, weights=rows, method="inverted_cdf")
         for column, share in zip(proba.T, shares, strict=True)
     ]
-    surest = counts.T @ (proba >= np.array(limits) - TINY) + 2 * np.eye(len(shares))
+    surest = counts.T @ (proba >= np.array(limits) - EPSILON) + 2 * np.eye(len(shares))
     return _smoothed(surest, _rate_prior(surest))
 
 
@@ -83,7 +83,7 @@ def estimate(predictions: Table, counts: Table, limit: Table) -> Correction:
     level = min(1 - np.average(limit.diagonal(), weights=counts.sum(axis=0)), MOST_AT_FIRST)
     correction = for_matrix(predictions, counts, (Uniform(level).matrix(len(limit)) + limit) / 2)
     for _ in range(ROUNDS):
-        matrix = improve(correction(predictions) + TINY, counts, correction.matrix)
+        matrix = improve(correction(predictions) + EPSILON, counts, correction.matrix)
         others = matrix - np.diag(matrix.diagonal())
         if (matrix.diagonal() - others.max(axis=0)).min() < LEAST_LEAD:
             break

@@ -99,13 +99,19 @@ class KernelRegression:
         design = (kernel - centre) * np.sqrt(weights)
         norm = self._kernel(self.landmarks, self.landmarks**2) + JITTER * np.eye(len(centre))
         spectrum, basis = eigh(design.T @ design, norm)
-        shrinkages = 1 / (spectrum.clip(0) + RIDGE_PENALTIES[:, None])
-        coefficients = shrinkages[..., None] * (basis.T @ (design.T @ (np.sqrt(weights) * targets)))
-
+        projected = basis.T @ (design.T @ (np.sqrt(weights) * targets))
         features, wanted = (kernel[tested] - centre) @ basis, targets[tested]
+        shrinkages = 1 / (spectrum.clip(0) + RIDGE_PENALTIES[:, None])
         leverages = records.unit[tested] * (1 / weights.sum() + shrinkages @ features.T**2)
-        residuals = (wanted - features @ coefficients) / (1 - leverages[..., None]).clip(JITTER)
-        best = (residuals**2 * weights[tested]).sum(axis=(1, 2)).round(6).argmin()
-        self.slopes, self.left_out = basis @ coefficients[best], wanted - residuals[best]
+
+        def residuals(penalty: int) -> Table:
+            """The tested rows' errors, each with one of its copies left out."""
+            fitted = features @ (shrinkages[penalty, :, None] * projected)
+            return (wanted - fitted) / (1 - leverages[penalty, :, None]).clip(JITTER)
+
+        errors = [(weights[tested] * residuals(k) ** 2).sum() for k in range(len(shrinkages))]
+        best = int(np.round(errors, 6).argmin())  # the same on every processor
+        self.slopes = basis @ (shrinkages[best, :, None] * projected)
+        self.left_out = wanted - residuals(best)
         self.intercept = -centre @ self.slopes
         return kernel
