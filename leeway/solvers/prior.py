@@ -54,10 +54,9 @@ def choose(problem: Problem) -> Table:
     """Return the pseudo-counts that the recorded counts suggest."""
     true, pooled = problem.true, problem.pooled()
     uniform = 1 / true.spread(true.sizes)[None]
-    strength = 1 / _dispersion(pooled, uniform, pooled.blocks(uniform)) - 1
-    centre, _ = newton.minimize(
-        pooled, true.spread(strength) * uniform + POOLED_FLOOR, tolerance=0.1
-    )
+    strength = 1 / _dispersion(pooled, uniform, pooled.blocks(uniform), distance=1, outside=1) - 1
+    towards_uniform = true.spread(strength) * uniform + POOLED_FLOOR
+    centre, _ = newton.minimize(pooled, towards_uniform, tolerance=0.1)
 
     # A large class lies close to the pooled table simply because it makes up most of it.
     # Its squared distance is scaled by that between its own mixture of classes and everyone's.
@@ -78,11 +77,7 @@ def choose(problem: Problem) -> Table:
 
 
 def _dispersion(
-    problem: Problem,
-    centre: Table,
-    expected: Table,
-    distance: Table | int = 1,
-    outside: Table | int = 1,
+    problem: Problem, centre: Table, expected: Table, distance: Table | int, outside: Table | int
 ) -> Table:
     """Return a dispersion for each class and column, from how far shares stray from ``expected``.
 

@@ -11,7 +11,7 @@ from leeway.models.corrected.matrix import EPSILON
 from leeway.models.pooling import LogPool
 from leeway.noise import Uniform
 
-COMPLEXITY = (0, 2.5, 5, 7.5)  # penalties in nats: no noise, Model U, the estimate and the limit
+COMPLEXITY = (0, 2.5, 4, 7.5)  # penalties in nats: no noise, Model U, the estimate and the limit
 NEGLIGIBLE = 0.02  # a share of wrong labels that is not worth correcting
 CLEARLY = 2  # standard errors by which new predictions must beat the estimator's own
 
