@@ -101,21 +101,15 @@ than naive Bayes does,** and each further parent makes it worse.""")
 
 # %% [markdown]
 # The inverse can go negative, as it can in the paper. So it only starts the estimate. EM then climbs
-# the likelihood of the recorded counts, with a prior that pulls each table towards the one with a
-# parent fewer.
+# the likelihood of the recorded counts, with a prior that pulls each table towards naive Bayes's.
 #
 # ## Which edges to believe
 #
-# To judge one more parent for a feature, we fit their table with the edge and without it, and ask
-# two questions.
-#
-# 1. **Do the records support it?** Pass both fits through the noise, and compare their likelihoods
-#    on the recorded counts. With a thousand rows, the gain must at least exceed what chance gives once
-#    in a thousand times, and so on.
-#    As noise grows the gain shrinks, and the edge is dropped.
-# 2. **How much does it matter?** Supported edges compete on how much the parent tells about the
-#    feature, beyond the class and the other parents (their *conditional mutual information*). This is
-#    read from the recovered table, and discounted if the support is thin.
+# The candidate for a feature's next parent is the one most strongly linked to it in the recorded counts.
+# We fit their table with the edge and without it, pass both fits through the noise, and compare their
+# likelihoods on those counts. With a thousand rows, the gain must at least exceed what chance gives once
+# in a thousand times, and so on. As noise grows the gain shrinks, and the first edge that fails ends
+# the search.
 #
 # The graph grows one feature at a time, along the strongest links. With `max_parents=1` the edges
 # form a tree (*tree-augmented* naive Bayes), or several where some are unsupported. Further parents
@@ -191,7 +185,7 @@ checks.finding(
 # | Naive Bayes | few rows, independent features | the paper's equations |
 # | The graph, with its core | features linked in twos and threes | the same, on each axis |
 # | Clusters: several naive Bayes tables for each class | classes that come in distinct kinds | the same, in each cluster |
-# | A kernel: regression on a row's likeness to other rows | ordered values, many interacting features | guessing each true value from the rest of its row |
+# | A kernel: regression on a row's likeness to other rows | ordered values, many interacting features | averaging over the true values that a cell may hide |
 #
 # The last two predict the *recorded* class, and the inverse of the label noise is applied to their
 # answer. Member $m$ gives log odds $s_m$ for each class, and the blend adds them up:

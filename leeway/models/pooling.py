@@ -11,7 +11,7 @@ from scipy.optimize import OptimizeResult, minimize
 from scipy.special import softmax
 
 from leeway.data.types import Table
-from leeway.solvers.threads import one_thread
+from leeway.models.threads import one_thread
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,9 @@ from leeway.models.corrected import evidence, folds, matrix
 from leeway.models.corrected.committee import MEMBERS, Committee
 from leeway.models.corrected.learner import Learner, prepare
 from leeway.models.naive_bayes import LeewayClassifier
+from leeway.models.threads import one_thread
 from leeway.models.training import Training
 from leeway.noise.declared import NoiseLike
-from leeway.solvers.threads import one_thread
 
 SMALL = 100
 """With fewer rows, the default leaves out its trees and its kernel."""
@@ -283,8 +283,8 @@ class CorrectedClassifier(ClassifierMixin, BaseEstimator):
         share = "under 1%" if wrong < 0.01 else f"about {wrong:.0%}"
         if not self.corrected_:
             return (
-                "No noise was declared or found, so the labels are taken as they are: the suspects "
-                f"are only a ranking, and at most {share} of the labels are wrong at random."
+                "No noise was declared or found, so the labels are taken as they are and the "
+                f"suspects are only a ranking. Noise could still be hiding in {share} of labels."
             )
         chances = self.suspects(0.5)["probability_wrong"]
         return (

@@ -27,8 +27,8 @@ from leeway.models.network.core import choose_core
 from leeway.models.network.graph import BayesNet
 from leeway.models.network.inference import MAX_WORK, JointScorer
 from leeway.models.network.records import Records
+from leeway.models.threads import one_thread
 from leeway.noise.declared import ColumnNoise, NoiseLike
-from leeway.solvers.threads import one_thread
 
 MAX_CLASSES = 1_000  # with more, no columns interact
 
