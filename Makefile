@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
-PARALLEL := --quiet --numprocesses auto --maxprocesses 8
+# One worker more than there are cores, since each often waits for a kernel or a browser.
+PARALLEL := --quiet --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 8
 
 .PHONY: book test effects lint bench lock
 

@@ -79,10 +79,8 @@ def test_no_two_chapters_commands_share_a_folder():
 
 
 @starting("leeway run")
-def test_run(words, readers_files, capsys, request):
+def test_run(words, readers_files, in_process, capsys):
     options = _parser().parse_args(words[1:])
-    if not options.vary:  # whose runs go side by side
-        request.getfixturevalue("in_process")
     name = find(ROOT, options.chapter).stem
     small = yaml.safe_load((ROOT / "tests" / "small" / f"{name}.yml").read_text("utf-8"))
     given = {assignment.partition("=")[0] for assignment in options.parameter}

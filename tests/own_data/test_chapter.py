@@ -13,13 +13,13 @@ from leeway.companion.command.cli import main
 
 
 @pytest.fixture
-def run(tmp_path):
-    def run(**options):
-        flags = [part for name, value in options.items() for part in ("-p", f"{name}={value}")]
-        command = [Path(sys.executable).with_name("leeway"), "run", "your_data", "--out", "report"]
-        return subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True)
+def run(tmp_path, monkeypatch, in_process):
+    monkeypatch.chdir(tmp_path)
+    return lambda **options: main(words_for(**options))
 
-    return run
+
+def words_for(**options):
+    return ["run", "your_data", "--out", "report", *(f"-p{k}={v}" for k, v in options.items())]
 
 
 def prose(folder):
@@ -27,7 +27,7 @@ def prose(folder):
     return " ".join(" ".join(part.get_text() for part in page.select(".prose")).split())
 
 
-def test_the_command_recovers_a_published_survey_and_shows_no_name(run, save, tmp_path):
+def test_the_command_recovers_a_published_survey_and_shows_no_name(save, tmp_path):
     """R's RRTCS vignette: 328 yes of 710, by the unrelated-question design, means 0.8406."""
     label = "<img src=x>"
     rows = [f"Yes;{label}"] * 328 + [f"No;{label}"] * 382 + ["Yes;b", "No;b", "No;b"] * 100
@@ -35,9 +35,11 @@ def test_the_command_recovers_a_published_survey_and_shows_no_name(run, save, tm
     save("\n".join([*lines, "Compiled by secret"]), "survey.csv")
     save("who,Copied,id,extra\nsecret,no,007,secret\nsecret,YES,008,secret\n", "new.csv")
     noise = "{copied: unrelated_question(p=0.5, rate=1/12, positive=yes)}"
-    done = run(
+    words = words_for(
         data="survey.csv", feature_noise=noise, predict="new.csv", test_noise=0, ignore="who"
     )
+    command = [Path(sys.executable).with_name("leeway"), *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
     report = tmp_path / "report"
@@ -57,17 +59,17 @@ def test_the_command_recovers_a_published_survey_and_shows_no_name(run, save, tm
 
 def test_one_question_is_a_study(run, save, tmp_path):
     save("cheated\n" + "yes\n" * 160 + "no\n" * 340, "one.csv")
-    assert run(data="one.csv", feature_noise="warner(0.7)").returncode == 0
+    run(data="one.csv", feature_noise="warner(0.7)")
     shares = pd.read_csv(tmp_path / "report" / "prevalence.csv")
     assert list(shares) == ["column", "value", "estimate", "lower", "upper"]
     assert shares["estimate"].tolist() == pytest.approx([0.95, 0.05])
     assert "cheated is yes in 5.0%" in prose(tmp_path / "report")
 
 
-def test_contradicted_labels_give_a_note_and_no_accuracy(run, save, tmp_path):
+def test_contradicted_labels_give_a_note_and_no_accuracy(run, save, tmp_path, capsys):
     save("x,y\n" + "u,yes\nv,yes\n" * 25 + "u,no\nv,no\n" * 225, "rows.csv")
-    done = run(data="rows.csv", label_noise="warner(0.7)")
-    assert "could not have come from" in done.stderr
+    run(data="rows.csv", label_noise="warner(0.7)")
+    assert "could not have come from" in capsys.readouterr().err
     assert "no accuracy is claimed" in prose(tmp_path / "report")
     assert pd.read_csv(tmp_path / "report" / "results.csv")["accuracy"].isna().all()
     cells = json.loads((tmp_path / "report" / "your_data.ipynb").read_text("utf-8"))["cells"]
@@ -78,23 +80,16 @@ def test_estimated_label_noise_opens_the_page_and_can_be_declared_again(run, sav
     X, y = datasets.load_car()
     recorded = noise.corrupt(y, 0.2, random_state=0)
     save(X.assign(y=recorded).to_csv(index=False), "cars.csv")
-    assert run(data="cars.csv", label_noise="estimate").returncode == 0
+    run(data="cars.csv", label_noise="estimate")
     folder = tmp_path / "report"
     worst = pd.read_csv(folder / "suspects.csv").head(200)
     assert (worst["likely"].to_numpy() == y[worst["line"] - 2].to_numpy(str)).mean() > 0.9
     page = BeautifulSoup((folder / "your_data.html").read_text("utf-8"), "html.parser")
     assert page.body.get_text(" ").split()[:4] == ["Your", "data", "cars.csv", "holds"]
     assert "of the labels are wrong" in prose(folder)
+    [link] = page.select("a[href]")
+    assert "<h1>When nobody knows the noise" in (folder / link["href"]).read_text("utf-8")
     (folder / "label_noise.csv").rename(tmp_path / "matrix.csv")
-    assert run(data="cars.csv", label_noise="matrix.csv").returncode == 0
+    run(data="cars.csv", label_noise="matrix.csv")
     shares = pd.read_csv(folder / "classes.csv", index_col="class")["recovered"]
     assert shares["unacc"] == pytest.approx(0.7, abs=0.02)
-
-
-def test_the_report_on_labels_links_to_a_chapter_that_is_there(tmp_path):
-    X, y = datasets.load("votes")
-    X.assign(party=y).to_csv(tmp_path / "rows.csv", index=False)
-    words = ["-p", f"data={tmp_path / 'rows.csv'}", "-p", "label_noise=estimate"]
-    main(["run", "your_data", *words, "--out", str(tmp_path)])
-    [link] = re.findall(r'<a href="(.*?)"', (tmp_path / "your_data.html").read_text("utf-8"))
-    assert "<h1>When nobody knows the noise" in (tmp_path / link).read_text("utf-8")

@@ -134,7 +134,7 @@ def _only_member(path: Path, mode: str) -> IO[bytes]:
 def _worksheet(path: Path, name: str | None) -> pd.DataFrame:
     """Return a workbook's only visible sheet, or the named one. A merged cell fills its rows."""
     with pd.ExcelFile(path, "calamine") as file:
-        grids = file.parse(None, header=None, dtype=str, na_filter=False)
+        grids = pd.read_excel(file, None, header=None, dtype=str, na_filter=False)
         visible = [
             s.name for s in file.book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
         ]
