@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
-# One worker more than there are cores, since each often waits for a kernel or a browser.
-PARALLEL := --quiet --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 8
+PARALLEL := --quiet --numprocesses auto --maxprocesses 8
 
 .PHONY: book test effects lint bench lock
 

@@ -59,6 +59,7 @@ def test_every_parameter_is_described_and_varied(source):
         assert name not in values or values[name] != parameter.default, name
 
 
+@pytest.mark.effects
 @each_chapter
 def test_a_small_run(source, in_process, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
