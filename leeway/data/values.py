@@ -63,11 +63,16 @@ def in_order(values: Iterable[Value]) -> list[Value]:
 
 def sort_classes(values: Iterable[Value]) -> list[Value]:
     """Sort classes as scikit-learn's metrics and wrappers do, with text by its characters."""
-    return sorted(values, key=lambda value: (0, value) if are_numbers([value]) else (1, str(value)))
+    values = list(values)
+    if are_numbers(values):
+        return sorted(values)
+    return sorted(values, key=lambda v: (0, v) if isinstance(v, Real | Decimal) else (1, str(v)))
 
 
 def check_types(values: Collection[Value]) -> None:
     """Refuse a value that is there both as text and as something else."""
+    if len(set(map(type, values))) < 2:
+        return
     words = {value for value in values if isinstance(value, str)}
     for value in values:
         if not isinstance(value, str) and str(value) in words:

@@ -14,7 +14,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    ShuffleSplit,
+    cross_val_predict,
+    train_test_split,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -409,3 +415,12 @@ def test_label_noise_belongs_to_the_outer_model():
 def test_a_table_without_a_cell_gives_the_prior():
     X = np.full((120, 2), np.nan)
     assert default().fit(X, [0, 1, 1] * 40).predict(X).all()
+
+
+def test_a_rare_class_that_receives_a_common_ones_mistakes_is_not_taken_for_it():
+    X, y = datasets.load_car()
+    y, shift = pd.factorize(y, sort=True)[0], 0.7 * np.eye(4) + 0.3 * np.roll(np.eye(4), 1, axis=0)
+    X, X_test, y, y_test = train_test_split(X, y, train_size=1152, random_state=1)
+    model = CorrectedClassifier(random_state=1).fit(X, noise.corrupt(y, noise.Matrix(shift), 11))
+    assert model.label_noise_.idxmax().tolist() == [0, 1, 2, 3]
+    assert model.score(X_test, y_test) > 0.85

@@ -38,7 +38,8 @@ def correlation(answers: Answers, model: DawidSkene) -> float:
     stride = 1 + int(answers.sizes.sum()) * len(answers.classes) // MAX_HELD_OUT
     sample = np.arange(0, len(answers.sizes), stride)
     scores, row, chances, times = _held_out(model, sample)
-    others, sizes = scores[:, row] - np.log(chances), answers.sizes[sample[row]] - 1
+    chances = np.ascontiguousarray(chances)  # sums over the classes are then far quicker
+    others, sizes = scores.take(row, axis=1) - np.log(chances), answers.sizes[sample[row]] - 1
 
     def likelihood(correlation: float) -> float:
         tempered = temper(others, sizes, VISIBLE_SHARE * correlation**2)

@@ -63,14 +63,23 @@ def for_matrix(predictions: Table, counts: Table, matrix: Table) -> Correction:
 
 
 def of_surest(proba: Table, counts: Table) -> Table:
-    """Return the matrix that each class's surest rows show: the most noise that there could be."""
+    """Return the matrix that each class's surest rows show: the most noise that there could be.
+
+    A class that seems to be recorded as another is a rare one, whose surest rows belong to that
+    other. It gets the overall rate of errors, unless there is just one other class to go by.
+    """
     rows, shares = counts.sum(axis=1), normalize(counts.sum(axis=0))
     limits = [
         np.quantile(column, 1 - SUREST * share, weights=rows, method="inverted_cdf")
         for column, share in zip(proba.T, shares, strict=True)
     ]
     surest = counts.T @ (proba >= np.array(limits) - EPSILON) + 2 * np.eye(len(shares))
-    return _smoothed(surest, _rate_prior(surest))
+    matrix = _smoothed(surest, _rate_prior(surest))
+    if len(matrix) == 2:
+        return matrix
+    right, errors = shares @ matrix.diagonal(), matrix - np.diag(matrix.diagonal())
+    usual = right * np.eye(len(matrix)) + (1 - right) * errors / errors.sum(axis=0)
+    return np.where(_leads(matrix) < LEAST_LEAD, usual, matrix)
 
 
 def estimate(predictions: Table, counts: Table, limit: Table) -> Correction:
@@ -84,8 +93,7 @@ def estimate(predictions: Table, counts: Table, limit: Table) -> Correction:
     correction = for_matrix(predictions, counts, (Uniform(level).matrix(len(limit)) + limit) / 2)
     for _ in range(ROUNDS):
         matrix = improve(correction(predictions) + EPSILON, counts, correction.matrix)
-        others = matrix - np.diag(matrix.diagonal())
-        if (matrix.diagonal() - others.max(axis=0)).min() < LEAST_LEAD:
+        if _leads(matrix).min() < LEAST_LEAD:
             break
         correction = for_matrix(predictions, counts, matrix)
     return correction
@@ -100,6 +108,11 @@ def improve(proba: Table, counts: Table, start: Table) -> Table:
     prior = _rate_prior(expected(start))
     result = em.run(lambda table: expected(_smoothed(table, prior)), expected(start))
     return _smoothed(result.counts, prior)
+
+
+def _leads(matrix: Table) -> Table:
+    """Return by how much each class's own label is likelier than any other."""
+    return matrix.diagonal() - (matrix - np.diag(matrix.diagonal())).max(axis=0)
 
 
 def _readings(predictions: Table, matrix: Table) -> Table:
