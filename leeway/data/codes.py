@@ -76,6 +76,8 @@ def _factorize_by_value(cells: Cells, name: Hashable) -> Coded:
 
 def _levels(distinct: pd.Series | pd.Index) -> list[Value]:
     """List the levels for the codes from -1 up."""
+    if distinct.dtype.kind in "iuf":
+        return [None, *distinct.tolist()]
     return [None, *(None if is_blank(value) else value for value in distinct.tolist())]
 
 

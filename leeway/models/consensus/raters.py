@@ -125,7 +125,8 @@ class DawidSkene:
 
     def posterior(self) -> Table:
         """The E-step: P(class | answers), like `scores`."""
-        odds = np.exp(self.scores - self.scores.max(axis=0))
+        odds = self.scores - self.scores.max(axis=0)
+        np.exp(odds, out=odds)
         odds /= odds.sum(axis=0)
         return self.answers.with_known(odds)
 
