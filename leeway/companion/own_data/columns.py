@@ -18,7 +18,7 @@ _SHORT_WORDS = {"y", "n", "no", "t", "f", "m", "ok", "ja", "si", "sí"}
 
 
 @dataclass
-class Column:
+class FileColumn:
     """A column's values. A binned one has `edges`, and its bins come first among the values."""
 
     name: str

@@ -14,7 +14,7 @@ from leeway.data.types import Weighting
 
 from . import formats, layout
 from .cells import evident_mark
-from .columns import Column, decimal_mark
+from .columns import FileColumn, decimal_mark
 from .formats import Sheet
 from .options import Options, is_file, listed
 from .roles import SET_ASIDE, UNITS, Roles, find_roles, read_design
@@ -38,7 +38,7 @@ class Dataset:
     sheet: Sheet
     options: Options
     roles: Roles
-    columns: dict[str, Column]
+    columns: dict[str, FileColumn]
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     design: dict[str, np.ndarray] = field(default_factory=dict)  # by option: counts, strata, …
     target: str | None = None
@@ -124,14 +124,14 @@ def load(data: str, options: Options) -> Dataset:
     return read
 
 
-def _blank_columns(sheet: Sheet, options: Options, roles: Roles) -> dict[str, Column]:
+def _blank_columns(sheet: Sheet, options: Options, roles: Roles) -> dict[str, FileColumn]:
     """Settle how each column writes numbers and missing cells, and any values declared for it."""
     missing = {"", *(key(spelt(word, ["yes", "no"])) for word in listed(options.missing))}
     columns = {}
     for name in sheet.cells:
         labels = sheet.labels.get(name, {})
         codes = {code for code, label in labels.items() if key(label) in missing}
-        columns[name] = Column(name, missing | codes, labels)
+        columns[name] = FileColumn(name, missing | codes, labels)
     answers = {name: column.answers(sheet.cells[name]) for name, column in columns.items()}
     words = {name for role in (*UNITS, "ignore", "categorical", "target") for name in roles[role]}
     if sheet.separator == ",":
@@ -188,7 +188,7 @@ def _numbers_the_rows(found: np.ndarray) -> bool:
     return not (found % 1).any() and np.bincount((found - found.min()).astype(int)).max() == 1
 
 
-def _note(sheet: Sheet, columns: dict[str, Column]) -> None:
+def _note(sheet: Sheet, columns: dict[str, FileColumn]) -> None:
     """Write one note of each kind, however many columns it concerns."""
     details = {n: {"left out": c.left_out} if c.left_out else c.notes for n, c in columns.items()}
     for kind, template in _NOTES.items():

@@ -12,7 +12,7 @@ from leeway.noise import NoiseModel
 
 from . import formats
 from .cells import number
-from .columns import Column
+from .columns import FileColumn
 from .dataset import open_sheet
 from .options import Options, entries, is_file
 from .roles import read_amounts
@@ -36,7 +36,7 @@ label_noise may also be estimate."""
 _AUDIT = [("observed", "recorded", "reported"), ("true", "truth", "actual")]
 
 
-def model(text: str, column: Column) -> NoiseModel:
+def model(text: str, column: FileColumn) -> NoiseModel:
     """Read one noise model, for a column."""
     if re.fullmatch(r"[-+\d./eE%]+", text := text.strip()):
         return noise.Uniform(_amount(text))
@@ -74,7 +74,7 @@ def _amount(text: str) -> float:
     return amount
 
 
-def _matrix(file: str, column: Column) -> pd.DataFrame:
+def _matrix(file: str, column: FileColumn) -> pd.DataFrame:
     """Read a matrix with the true values across the top and the recorded ones down the side."""
     grid = formats.read(file, Options()).cells.fillna("").to_numpy(object)
     rows = [row for row in grid if any(map(tidy, row[1:]))]
@@ -89,13 +89,13 @@ def _matrix(file: str, column: Column) -> pd.DataFrame:
     return pd.DataFrame([[_amount(cell) for cell in row[1:]] for row in body], down, top)
 
 
-def _audit(file: str, column: Column) -> NoiseModel:
+def _audit(file: str, column: FileColumn) -> NoiseModel:
     """Read checked cases: one a row, or as many as the column `count` says."""
     cells = open_sheet(file, Options(header=True)).cells
     names = [name for words in _AUDIT for word in words if (name := match(word, list(cells)))]
     if len(names) != 2:
         raise InputError(f"{file} needs the columns 'observed' and 'true'.")
-    answers = Column(file, {"", "?"}, column.labels)
+    answers = FileColumn(file, {"", "?"}, column.labels)
     answers.learn_words(both := pd.concat([cells[name] for name in names]), len(cells) * 2)
     answers.values = [*column.values, *(v for v in answers.values if not match(v, column.values))]
     pairs = np.asarray(answers.categorical(answers.encode(both)[0]), object).reshape(2, -1)

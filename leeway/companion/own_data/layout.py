@@ -22,7 +22,7 @@ TOTALS = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt):?")
 _BLANKS = " \t\xa0\x1a\ufeff"
 
 
-class Sample:
+class Margins:
     """The first and last rows of a grid that hold something, by their place in it."""
 
     def __init__(self, grid: pd.DataFrame, headings: Collection[str]) -> None:
@@ -90,28 +90,28 @@ def find_cases(sheet: Sheet, header: bool | None, like_headless: bool = False) -
 
 def _find_start(sheet: Sheet, header: bool | None, like_headless: bool) -> None:
     """Drop the titles above the names, and the units or questions below them."""
-    grid, sample = sheet.cells, Sample(sheet.cells, sheet.header_words)
+    grid, margins = sheet.cells, Margins(sheet.cells, sheet.header_words)
 
     def is_odd(place: int) -> bool:
-        usual, strange = sample.balance(place)
+        usual, strange = margins.balance(place)
         return strange >= max(usual, 1)
 
     # Notes may be as wide as the table. The names open the last block of rows that are no cases.
-    odd = list(takewhile(is_odd, sample.full[:MARGIN]))
-    later = [place for place in odd[1:] if place - 1 not in odd and not sample.balance(place)[0]]
-    start = (later or sample.full[:1])[-1]
-    if not odd and sum(map(bool, sample.rows.get(start - 1, ()))) > 1 and is_odd(start - 1):
+    odd = list(takewhile(is_odd, margins.full[:MARGIN]))
+    later = [place for place in odd[1:] if place - 1 not in odd and not margins.balance(place)[0]]
+    start = (later or margins.full[:1])[-1]
+    if not odd and sum(map(bool, margins.rows.get(start - 1, ()))) > 1 and is_odd(start - 1):
         odd = [start := start - 1]  # names, some of which are blank
     if header is None:
-        usual, strange = sample.balance(start)
-        numbered = len(grid.columns) > 2 and sample.rows[start] == list(map(str, grid.columns))
+        usual, strange = margins.balance(start)
+        numbered = len(grid.columns) > 2 and margins.rows[start] == list(map(str, grid.columns))
         header = bool(odd) or numbered or not (usual or like_headless)  # pandas numbers its columns
         if not header and usual < 5 * strange:
             where = f"line {grid.index[start]}"
             raise InputError(f"{where} could hold names or data. Set header=true or header=false.")
     named = str(header).lower() in ("true", "yes")  # plain papermill passes text
     if not named:  # then only a single cell can be a title
-        start = next((p for p, row in sample.rows.items() if sum(map(bool, row)) > 1), start)
+        start = next((p for p, row in margins.rows.items() if sum(map(bool, row)) > 1), start)
     if start:
         sheet.notes.append(f"The table in {sheet.source} starts on line {grid.index[start]}.")
     sheet.cells = grid.iloc[start + named :]
@@ -123,9 +123,9 @@ def _find_start(sheet: Sheet, header: bool | None, like_headless: bool) -> None:
 
 
 def _drop_extra_headers(sheet: Sheet, headings: list[str]) -> None:
-    sample, tops = Sample(sheet.cells, sheet.header_words), [headings]
-    for place in list(sample.rows)[:3]:
-        looks = sample.looks(place)
+    margins, tops = Margins(sheet.cells, sheet.header_words), [headings]
+    for place in list(margins.rows)[:3]:
+        looks = margins.looks(place)
         if looks["known"] or looks["number"] or not (looks["word"] or looks["new"] > 1):
             break
         tops.append(sheet.cells.iloc[place].fillna("").tolist())
@@ -135,14 +135,14 @@ def _drop_extra_headers(sheet: Sheet, headings: list[str]) -> None:
 
 
 def _drop_footers(sheet: Sheet) -> None:
-    grid, sample = sheet.cells, Sample(sheet.cells, ())
+    grid, margins = sheet.cells, Margins(sheet.cells, ())
     end = len(grid)
-    for place in list(sample.rows)[:0:-1][:MARGIN] if len(sample.columns) > 1 else ():
-        looks = sample.looks(place)
+    for place in list(margins.rows)[:0:-1][:MARGIN] if len(margins.columns) > 1 else ():
+        looks = margins.looks(place)
         strange = looks["new"] + looks["word"]
         if looks["known"] or looks["number"] > strange:
             break
-        if strange or (place not in sample.full and grid.iloc[place].count() == 1):
+        if strange or (place not in margins.full and grid.iloc[place].count() == 1):
             end = place
     _leave_out(sheet, grid.index[end:], "totals or a footer")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import numbers
-from .columns import Column
+from .columns import FileColumn
 from .formats import Sheet, check_limits
 from .layout import TOTALS
 from .options import Options, listed
@@ -30,7 +30,9 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
     return {role: [sheet.find(name, role) for name in names] for role, names in typed.items()}
 
 
-def read_design(sheet: Sheet, columns: dict[str, Column], roles: Roles) -> dict[str, np.ndarray]:
+def read_design(
+    sheet: Sheet, columns: dict[str, FileColumn], roles: Roles
+) -> dict[str, np.ndarray]:
     """Return each row's count, weight, stratum and so on, and set their columns aside."""
     design = {}
     for role, name in [(option, name) for option in SET_ASIDE for name in roles[option]]:
@@ -54,7 +56,7 @@ def read_design(sheet: Sheet, columns: dict[str, Column], roles: Roles) -> dict[
     return design
 
 
-def read_amounts(role: str, column: Column, cells: pd.Series) -> np.ndarray:
+def read_amounts(role: str, column: FileColumn, cells: pd.Series) -> np.ndarray:
     if role in UNITS:
         rows, spellings = cells.factorize()
         found = pd.factorize(np.array([key(word) for word in spellings], object))[0][rows]
@@ -71,7 +73,7 @@ def read_amounts(role: str, column: Column, cells: pd.Series) -> np.ndarray:
     return found
 
 
-def _refuse_counts(sheet: Sheet, columns: dict[str, Column], roles: Roles) -> None:
+def _refuse_counts(sheet: Sheet, columns: dict[str, FileColumn], roles: Roles) -> None:
     """Refuse lines that list each combination once, beside a column of whole numbers."""
     cells = sheet.cells.drop(columns=roles["ignore"])
     if len(cells) > 100_000 or cells.shape[1] > 30:

@@ -11,7 +11,7 @@ from leeway.data.values import NO_FOR_YES
 from leeway.noise import NoiseModel
 
 from .cells import number
-from .columns import Column
+from .columns import FileColumn
 from .dataset import Dataset
 from .designs import model
 from .words import InputError, blame, key, some
@@ -124,7 +124,7 @@ def _models(data: Dataset, option: str, specs: dict[str, str]) -> dict[str, Nois
     return models
 
 
-def _no_answers(column: Column) -> set[str]:
+def _no_answers(column: FileColumn) -> set[str]:
     """Return the values that may mean no answer, over which the noise would be spread too."""
     codes = {label: code for code, label in column.labels.items()}
     values = {codes.get(value, value): value for value in column.values}
@@ -143,7 +143,7 @@ def _no_answers(column: Column) -> set[str]:
     return {values[code] for run in (*apart, words) for code in run}
 
 
-def _add_values(data: Dataset, column: Column, new: list[str]) -> None:
+def _add_values(data: Dataset, column: FileColumn, new: list[str]) -> None:
     """Add possible values that the rows do not show."""
     if "missing" in column.notes and (markers := list(filter(column.is_missing, new))):
         raise InputError(f"it names {some(markers)}, which is missing unless listed in categories.")

@@ -37,17 +37,17 @@ class Logit:
         total = 1 + odds.sum(axis=0)
         return logs, -np.log(total), odds / total
 
-    def of(self, value: Codes | int) -> "Factor":
+    def of(self, value: Codes | int) -> "LogitFactor":
         """Return the chance of a value, which is one for all rows or one for each."""
         marks = np.arange(1, self.size)[:, None] == value
-        return Factor(self, np.broadcast_to(marks, (len(marks), self.columns.shape[1])))
+        return LogitFactor(self, np.broadcast_to(marks, (len(marks), self.columns.shape[1])))
 
     def times_columns(self, by_value: Table) -> Table:
         """Multiply every later value's row by every column, in the order of the coefficients."""
         return (by_value[:, None] * self.columns).reshape(-1, self.columns.shape[1])
 
 
-class Factor(NamedTuple):
+class LogitFactor(NamedTuple):
     """A logit's chance of each row's value. ``marks`` say which it is, unless it is the first."""
 
     logit: Logit
@@ -58,7 +58,7 @@ class Case(NamedTuple):
     """One set of true values: the log of its ``known`` chances, and its other ``factors``."""
 
     known: Table
-    factors: Sequence[Factor]
+    factors: Sequence[LogitFactor]
 
 
 class Likelihood(NamedTuple):
@@ -84,7 +84,10 @@ class Observations:
     def take(self, rows: Codes | slice) -> "Observations":
         logits = {old: replace(old, columns=old.columns[:, rows]) for old in self.logits}
         cases = [
-            Case(known[rows], [Factor(logits[logit], marks[:, rows]) for logit, marks in factors])
+            Case(
+                known[rows],
+                [LogitFactor(logits[logit], marks[:, rows]) for logit, marks in factors],
+            )
             for known, factors in self.cases
         ]
         return Observations(cases, self.weights[rows])
