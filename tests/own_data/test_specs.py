@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from leeway.companion.own_data import designs
-from leeway.companion.own_data.columns import Column
+from leeway.companion.own_data.columns import FileColumn
 from leeway.companion.own_data.options import Options
 from leeway.companion.own_data.report import Report
 from leeway.companion.own_data.words import InputError
@@ -13,7 +13,7 @@ from leeway.noise import Misclassification, Uniform, Warner
 SURVEY = "id,smokes,how: often,weight,y\n" + "".join(
     f"{i},{['no', 'yes'][i % 2]},{'uvw'[i % 3]},{50.5 + i},{'ab'[i < 20]}\n" for i in range(30)
 )
-YES_OR_NO = Column("q", set(), values=["no", "yes"])
+YES_OR_NO = FileColumn("q", set(), values=["no", "yes"])
 MATRIX = [[0.9, 0.3], [0.1, 0.7]]
 
 
