@@ -29,7 +29,7 @@ def are_numbers(values: Iterable[Value]) -> bool:
 def fractions(values: Collection[Value]) -> list[Value]:
     """Return the values that are numbers, but not whole ones."""
     kinds = {kind for kind in set(map(type, values)) if issubclass(kind, Real | Decimal)} - {int}
-    return [value for value in values if type(value) in kinds and value % 1]
+    return [value for value in values if type(value) in kinds and value % 1] if kinds else []
 
 
 def yes_position(values: Sequence[Value], pairs: Mapping[str, str] = NO_FOR_YES) -> int | None:

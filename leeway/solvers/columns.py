@@ -121,9 +121,9 @@ def _along_diagonal(channels: Sequence[Channel]) -> Table:
     rows, columns = sum(len(c.floor) for c in channels), sum(c.size for c in channels)
     if rows * columns > MOST_DENSE_ENTRIES:
         cores = [
-            c.core if c.is_dense else sparse.eye_array(c.size) * float(c.core) for c in channels
+            c.core if c.is_dense else sparse.eye_array(c.size) * c.core.item() for c in channels
         ]
-        return sparse.csr_array(sparse.block_diag(cores))
+        return sparse.csr_array(sparse.block_diag(list(map(sparse.coo_array, cores))))
     return block_diag(*(c.core if c.is_dense else c.core * np.eye(c.size) for c in channels))
 
 
