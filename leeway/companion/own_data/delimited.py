@@ -23,6 +23,7 @@ _UNCLOSED = "Look for a quotation mark that is never closed."
 
 def find_encoding(raw: bytes, usual: str) -> str:
     """Return the encoding of a text. If `usual` is a code page, no other one is considered."""
+    raw = raw[:HEAD] if raw.isascii() else raw  # the rest of it could add nothing
     found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=ENCODINGS)
     name = (found["encoding"] or "").lower().replace("ascii", "utf-8")
     if "utf" not in name + usual:
