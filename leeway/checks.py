@@ -7,7 +7,7 @@ metadata, from which the book's Equations and Claims pages are made.
 import os
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -101,8 +101,8 @@ def claim(
     """
     if _holds_nan(measured):
         holds, measured = {}, f"A number could not be computed. {measured}"
-    verdict, parts = judge(holds), _parts(holds)
-    failed = [name for name in parts if not parts[name]]
+    parts = _parts(holds)
+    verdict, failed = judge(parts), [name for name in parts if not parts[name]]
     if not rerun and verdict != expect:
         raise CheckError(f"{where}: {statement} Expected {expect!r}, found {verdict!r}. {measured}")
     if not rerun and expect == "partly" and set(fails) != set(failed):
@@ -113,7 +113,7 @@ def claim(
     _show(f"{body}\n\n**Verdict: {verdict}.** {marks}".strip(), **record)
 
 
-def judge(holds: Truths | Mapping[str, Truths]) -> str:
+def judge(holds: Truths | Mapping[Any, Truths]) -> str:
     """Return the verdict that `claim` would give."""
     if not (parts := _parts(holds).values()):
         return "not judged"

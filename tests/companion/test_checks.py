@@ -93,6 +93,11 @@ def test_verdicts_are_computed(shown, holds, verdict, fails):
     assert f"1 {verdict}" in generated.verdicts(shown)
 
 
+def test_booleans_that_can_be_read_only_once(shown):
+    rises(level < 1 for level in (0, 0.5))
+    assert shown[0]["verdict"] == "reproduced"
+
+
 def test_a_part_must_hold_at_every_level(shown):
     rises({"everywhere": [True, True, False]}, "not reproduced")
     assert shown[0]["verdict"] == "not reproduced"
