@@ -106,11 +106,11 @@ def vary(source: Path, assignments: Iterable[str]) -> dict[str, dict[str, object
     """Return, for each `name=a,b,c`, the checked values under the text that was typed for them."""
     grid: dict[str, dict[str, object]] = {}
     for assignment in assignments:
-        name, _, texts = assignment.partition("=")
+        name, _, texts = map(str.strip, assignment.partition("="))
         typed = [text.strip() for text in _outer_parts(texts) if text.strip()]
         if not typed or name in grid:
             raise CommandError(f"Give each parameter one --vary name=a,b,c, not {assignment}.")
-        grid[name] = {text: gather(source, [f"{name}={text}"])[name.strip()] for text in typed}
+        grid[name] = {text: gather(source, [f"{name}={text}"])[name] for text in typed}
     return grid
 
 
