@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from string import ascii_lowercase
@@ -19,6 +20,7 @@ from leeway.companion.site.standalone import mathjax
 
 _MARKER = re.compile(r"^<!-- ((?:generated|figure|computed): [\w .:-]+) -->$", re.M)
 _FOLDS = {"parameters": "Parameters", "hide-cell": "Set-up", "hide-input": "Code"}
+_records = lru_cache(maxsize=1)(generated.records)  # each build has a folder of its own
 
 
 def setup(app: Sphinx) -> None:
@@ -60,7 +62,7 @@ def _rewrite(app: Sphinx, name: str, source: list[str]) -> None:
         cells = enumerate(notebook.cells)
         notebook.cells = [new for i, cell in cells for new in _lay_out(cell, Path(name).name, i)]
         for cell in notebook.cells:
-            cell.source = generated.with_errata(cell.source, root)
+            cell.source = generated.with_errata(cell.source, _records(root))
         source[0] = nbformat.v4.writes(notebook)
     else:
         source[0] = _MARKER.sub(lambda marker: _generate(root, *marker[1].split()), source[0])
@@ -71,7 +73,7 @@ def _generate(root: Path, kind: str, part: str, *words: str) -> str:
         return generated.figure(root / "notebooks" / f"{part}.ipynb", *words)
     if kind == "computed:":
         return resolve_name(part)()
-    return getattr(generated, part)(generated.records(root), *words)
+    return getattr(generated, part)(_records(root), *words)
 
 
 def _lay_out(cell: NotebookNode, chapter: str, index: int) -> Iterator[NotebookNode]:

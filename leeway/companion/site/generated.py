@@ -73,10 +73,10 @@ def _slips(number: str, found: list[dict]) -> list[dict]:
     return [r for r in found if r["kind"] == "erratum" and named.search(r["where"])]
 
 
-def with_errata(markdown: str, root: Path) -> str:
+def with_errata(markdown: str, found: list[dict]) -> str:
     """Put a link to its erratum under each of the paper's equations that has one."""
     for label, number in re.findall(r"(\$\$ \(paper-(\d+)\))", markdown):
-        for slip in _slips(number, records(root)):
+        for slip in _slips(number, found):
             link = f"[Erratum on Eq. {number}](#{slip['anchor']})"
             markdown = markdown.replace(label, f"{label}\n\n:::{{div}} see-erratum\n{link}\n:::\n")
     return markdown

@@ -15,7 +15,7 @@ _VERDICTS = {*_PROSE, "checks.claim", "checks.finding", "checks.erratum"}
 def without_prose(code: str) -> str:
     """Return a cell's code without its calls of `_PROSE`, and with `show` cut to what it draws."""
     lines = code.splitlines()
-    for statement in reversed(statements(code)):
+    for statement in reversed(_statements(code)):
         span = slice(statement.lineno - 1, statement.end_lineno)
         match statement:
             case ast.Expr(ast.Call(ast.Name("show"), [drawing, *_])):
@@ -28,7 +28,7 @@ def without_prose(code: str) -> str:
 
 def only_verdicts(code: str) -> bool:
     """Whether a cell does nothing but state claims, findings and errata."""
-    found = statements(code)
+    found = _statements(code)
     return bool(found) and all(_calls(statement, _VERDICTS) for statement in found)
 
 
@@ -43,7 +43,7 @@ def aligned(html: str) -> str:
     return str(soup)
 
 
-def statements(code: str) -> list[ast.stmt]:
+def _statements(code: str) -> list[ast.stmt]:
     """Parse a cell's code."""
     try:
         return ast.parse(code).body
